@@ -187,9 +187,15 @@ class Fleet(Protocol):
     def rounds(self, count: int | None = None, phase: str = "") -> Iterator[int]:
         """The next `count` rounds, or all that are left. Leave the loop to end a phase early."""
 
-    def select(self, count: int | None = None, *, reachable: bool = True) -> Process[list[Peer]]:
+    def select(
+        self, count: int | None = None, *, reachable: bool = True, per_pass: bool = False
+    ) -> Process[list[Peer]]:
         """Give a turn to idle clients, `clients_per_round` of them by default, by the scenario's
-        rule. Waits while all are busy. `reachable=False` includes those that no route reaches."""
+        rule. Waits while all are busy. `reachable=False` includes those that no route reaches.
+
+        `per_pass` takes only clients that are in contact now and have had no step in this pass. It
+        waits for one, but gives none if a reply comes first.
+        """
 
     def send(self, client: Peer, step: Step, message: Any = None) -> None:
         """Have a client run a step, without waiting. A reply of None is not sent.
@@ -207,8 +213,9 @@ class Fleet(Protocol):
     ) -> Process[list[Reply]]:
         """Send a step to each, and give the replies that came by the quorum or the deadline.
 
-        `message` may be a function of the client. `everyone` waits for all, and skips the clients
-        that are out of reach. Late replies can be received until their client is asked again.
+        `message` may be a function of the client. `everyone` waits for all but those out of reach
+        and, with a quorum or a deadline, those that an outage holds up. Late replies can be
+        received until their client is asked again.
         """
 
     def late(self) -> list[Reply]:

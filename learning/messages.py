@@ -4,12 +4,14 @@ import dataclasses
 import math
 from collections.abc import Hashable, Iterator, Mapping, MutableMapping
 from typing import Any, NamedTuple
+from weakref import WeakKeyDictionary
 
 import numpy as np
 import torch
 from torch import Tensor
 
 from learning.networks import Network
+from learning.raw_rows import Telemetry
 from learning.rows import Rows
 from learning.settings import CodecName
 from learning.weights import Change, Weights
@@ -39,16 +41,30 @@ def pack(
     codec: Codec,
     residuals: MutableMapping[Hashable, Tensor],
     download: Any = None,
+    telemetry: Telemetry | None = None,
 ) -> Packet:
     """Measure and code a message: tensors, weights, rows and numbers, in any plain containers.
 
     Only float32 tensors are coded, so labels, counts and raw rows arrive exactly. `top_k` thins
     changes, and weights that can be sent as a change to those in `download`, which both ends hold.
-    What it leaves out is kept in `residuals`, and added to the next message.
+    What it leaves out is kept in `residuals`, and added to the next message. Tensors that hold
+    rows of the sender's `telemetry` count as raw rows. The packet shares no memory with `message`.
     """
-    packer = _Packer(codec, residuals, {w.network: w for w in _weights_in(download)})
+    bases = {weights.network: weights for weights in _weights_in(download)}
+    packer = _Packer(codec, residuals, bases, telemetry or Telemetry([]))
     value = packer.pack(message, ())
     return Packet(value, HEADER_BYTES + packer.size_bytes, packer.raw_rows)
+
+
+_snapshots: WeakKeyDictionary[Weights, Weights] = WeakKeyDictionary()
+
+
+def snapshot(weights: Weights) -> Weights:
+    """A copy. All who are sent the same weights share it, so it is scored and saved once."""
+    copy = _snapshots.get(weights)
+    if copy is None or not torch.equal(copy.values, weights.values):
+        copy = _snapshots[weights] = weights.with_values(weights.values.detach().clone())
+    return copy
 
 
 def _fields(message: Any) -> Mapping[Any, Any] | None:
@@ -83,6 +99,7 @@ class _Packer:
     codec: Codec
     residuals: MutableMapping[Hashable, Tensor]
     bases: Mapping[Network, Weights]
+    telemetry: Telemetry
     size_bytes: int = 0
     raw_rows: int = 0
 
@@ -95,14 +112,16 @@ class _Packer:
             case Rows():
                 return self._rows(part)
             case Tensor():
+                self.raw_rows += self.telemetry.rows_in(part)
                 return self._tensor(part)
             case np.ndarray():
-                return self._tensor(torch.tensor(part)).numpy()
+                return self.pack(torch.from_numpy(np.array(part, order="C")), place).numpy()
             case str():
                 self.size_bytes += len(part.encode())
             case int() | float() | np.number() | np.bool_():
                 self.size_bytes += NUMBER_BYTES
             case _ if (fields := _fields(part)) is not None:
+                self.raw_rows += self.telemetry.rows_in_numbers(list(fields.values()))
                 packed = {key: self.pack(value, (*place, key)) for key, value in fields.items()}
                 return _rebuilt(part, packed)
             case _ if part is not None:
@@ -118,19 +137,22 @@ class _Packer:
             # Running statistics go whole: a variance with a late correction could turn negative.
             trainable = network.trainable_size
             base = self.bases[network].values[:trainable]
-            change = self._thinned(weights.values[:trainable] - base, place)
+            change = self._thinned(weights.values[:trainable] - base, (*place, network))
             statistics = self._tensor(weights.values[trainable:])
             return weights.with_values(torch.cat([base + change, statistics]))
         self.size_bytes += weights.values.nbytes
-        return weights
+        return snapshot(weights)
 
     def _rows(self, rows: Rows) -> Rows:
         self.size_bytes += LABEL_BYTES * len(rows)
-        if rows.raw:
-            self.raw_rows += len(rows)
-            self.size_bytes += rows.x.nbytes
+        self.raw_rows += len(rows) if rows.raw else self.telemetry.rows_in(rows.x)
+        x = self._exact(rows.x) if rows.raw else self._tensor(rows.x)
         columns = {name: self._tensor(column) for name, column in rows.columns.items()}
-        return Rows(rows.x if rows.raw else self._tensor(rows.x), rows.y, columns, rows.raw)
+        return dataclasses.replace(rows, x=x, y=rows.y.clone(), columns=columns)
+
+    def _exact(self, tensor: Tensor) -> Tensor:
+        self.size_bytes += tensor.nbytes
+        return tensor.detach().clone()
 
     def _tensor(self, tensor: Tensor) -> Tensor:
         coded = tensor.dtype == torch.float32 and tensor.numel() > 0
@@ -141,9 +163,8 @@ class _Packer:
             self.size_bytes += tensor.numel() + INT8_RANGE_BYTES
             low, high = tensor.aminmax()
             step = (high - low) / 255
-            return low + ((tensor - low) / step).round() * step if step > 0 else tensor
-        self.size_bytes += tensor.nbytes
-        return tensor
+            return low + ((tensor - low) / step).round() * step if step > 0 else tensor.clone()
+        return self._exact(tensor)
 
     def _thinned(self, change: Tensor, place: tuple[Hashable, ...]) -> Tensor:
         kept = math.ceil(self.codec.top_k_fraction * change.numel())

@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from learning.inputs.settings import InputPath, Settings
+from learning.inputs.units import HOUR_S
 
 MAX_WEIGHTS = 50_000_000
 """Of one network."""
@@ -62,3 +63,8 @@ class Training(Settings):
     """Another codec for messages from the relay."""
     top_k_fraction: float = Field(0.1, gt=0, le=1)
     """Share of a change's entries that `top_k` sends."""
+
+    @property
+    def patience_s(self) -> float | None:
+        """How long an outage may hold up a wait for all clients. None sets no limit."""
+        return self.deadline_s or (HOUR_S if self.quorum else None)

@@ -3,7 +3,12 @@
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from constellation_sim.cli.link_report import Turns, say_capacity, say_orbit_notes, say_windows
+from constellation_sim.cli.link_report import (
+    largest_turn,
+    say_capacity,
+    say_orbit_notes,
+    say_windows,
+)
 from constellation_sim.cli.terminal import MOST_LISTED, named, say, say_table
 from constellation_sim.contacts.plan import ContactPlan
 from constellation_sim.network.capacity import capacity_table
@@ -26,12 +31,12 @@ def say_check(scenario: Scenario, everything: bool) -> None:
 
         comparison(scenario.study, points(scenario))
     if scenario.data and scenario.method:
-        from constellation_sim.fleet.traffic import traffic
+        from constellation_sim.fleet.rehearsal import forecast
         from constellation_sim.run import prepare
 
         prepared = prepare(scenario)
         constellation, dataset = prepared.constellation, prepared.dataset
-        turns = Turns(scenario.method, prepared.method.training.rounds, traffic(prepared))
+        turns = forecast(prepared)
     else:
         constellation = build_constellation(scenario.groups, scenario.start, placed=not ideal)
     capacity = plan = None
@@ -58,7 +63,7 @@ def say_check(scenario: Scenario, everything: bool) -> None:
         say()
         say_windows(plan)
     elif turns:
-        say(f"\nThe network is ideal, so no link is a limit. {turns.largest()}")
+        say(f"\nThe network is ideal, so no link is a limit. {largest_turn(turns)}")
 
 
 def _headline(scenario: Scenario, constellation: Constellation) -> str:

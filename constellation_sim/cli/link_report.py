@@ -1,17 +1,23 @@
 """Put contacts into words: how many windows there are, and whether the links are enough."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator
-from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 
 from constellation_sim.cli.terminal import MOST_LISTED, named, say, say_table
 from constellation_sim.contacts.plan import ContactPlan
+from constellation_sim.network.roles import forwards
 from constellation_sim.orbits.constellation import Constellation
 from constellation_sim.plots.units import MB, counted, duration, megabytes, rounded
 from constellation_sim.scenario.model import Scenario
 from learning.inputs.units import DAY_S
+
+if TYPE_CHECKING:
+    from constellation_sim.fleet.rehearsal import Forecast
 
 WORST_ROWS = 8
 """Of a fleet with more than `MOST_LISTED` clients, only this many are listed."""
@@ -23,18 +29,9 @@ DIRECTIONS = ("down", "up")
 """As in the logs: `down` is from the relay to a client, even from a station on the ground."""
 
 
-@dataclass(frozen=True)
-class Turns:
-    """What a method asks of the links."""
-
-    method: str
-    rounds: int
-    traffic: pd.DataFrame
-    """node, bytes_up, bytes_down: the most that a turn sends."""
-
-    def largest(self) -> str:
-        down, up = (megabytes(self.traffic[f"bytes_{way}"].max()) for way in DIRECTIONS)
-        return f"A turn of {self.method} sends at most {down} to a client, and {up} back."
+def largest_turn(turns: Forecast) -> str:
+    down, up = (megabytes(turns.traffic[f"bytes_{way}"].max()) for way in DIRECTIONS)
+    return f"A turn of {turns.method} sends at most {down} to a client, and {up} back."
 
 
 def say_orbit_notes(constellation: Constellation, horizon_s: float) -> None:
@@ -68,7 +65,7 @@ def say_capacity(
     constellation: Constellation,
     scenario: Scenario,
     capacity: pd.DataFrame,
-    turns: Turns | None,
+    turns: Forecast | None,
     everything: bool,
 ) -> None:
     clients = _by_client(capacity, turns)
@@ -81,7 +78,7 @@ def say_capacity(
         shown = reached.nlargest(WORST_ROWS, "turn_s" if turns else "longest_gap_s")
         say(f"These {WORST_ROWS} are served worst; --all lists every one.")
     say_table(_capacity_rows(shown, turns is not None))
-    if scenario.routing != "direct":
+    if forwards(scenario, constellation.nodes):
         say("Over several hops these are upper bounds: the worse of its links and the relay's.")
     if turns:
         say()
@@ -89,7 +86,7 @@ def say_capacity(
             say(sentence)
 
 
-def _by_client(capacity: pd.DataFrame, turns: Turns | None) -> pd.DataFrame:
+def _by_client(capacity: pd.DataFrame, turns: Forecast | None) -> pd.DataFrame:
     """A row for each client, with both directions side by side."""
     by_node = capacity.groupby("node", sort=False)
     clients = by_node.agg(
@@ -116,7 +113,7 @@ def _reachability(clients: pd.DataFrame, scenario: Scenario, everything: bool) -
     if len(reached) and (last_s := reached["first_contact_s"].max()) >= 1:
         words += f", the last after {duration(last_s)}"
     if len(missed):
-        routes = "`routing: earliest_arrival` with crosslinks, " * (scenario.routing == "direct")
+        routes = "removing `routing: direct`, " if scenario.routing == "direct" else "crosslinks, "
         words += f".\nNever reachable: {named(list(missed), everything)}."
         words += f"\nTry {routes}more relays, or more hours"
     return f"{words}."
@@ -141,9 +138,9 @@ def _direction_names(constellation: Constellation) -> dict[str, str]:
 
 
 def _verdict(
-    clients: pd.DataFrame, turns: Turns, names: dict[str, str], scenario: Scenario
+    clients: pd.DataFrame, turns: Forecast, names: dict[str, str], scenario: Scenario
 ) -> Iterator[str]:
-    """Judged at the client whose turn takes longest, as if it had the relay to itself."""
+    """The bottleneck is judged at the client whose turn takes longest, if it were alone."""
     name = clients["turn_s"].idxmax()
     worst = clients.loc[[name]].iloc[0]
     if not worst["turn_s"]:
@@ -156,19 +153,40 @@ def _verdict(
         f"{lead} the {names[way]}: it carries {rounded(worst[f'mb_per_day_{way}'])} MB a day for "
         f"{name}, where a turn of {turns.method} sends up to {rounded(worst[f'turn_mb_{way}'])} MB."
     )
-    needed_s = turns.rounds * worst["turn_s"]
-    if not np.isfinite(needed_s):
-        yield "That is not enough: its contacts end before any byte can cross."
-        return
-    short = int((turns.rounds * clients["turn_s"] > scenario.horizon_s).sum())
-    verdict = f"not enough for {counted(short, 'client')}" if short else "enough"
-    yield (
-        f"That is {verdict}: {counted(turns.rounds, 'round')} of such turns take "
-        f"{duration(needed_s)} at that pace, and duration_h is {scenario.duration_h:g}."
-    )
-    if short:
-        yield "Try a faster link, a `codec`, a smaller network, a `quorum` or fewer rounds."
+    enough, time = _pace(turns, scenario)
+    if turns.given_up:
+        yield (
+            f"That is not enough for {named(turns.given_up)}: no route carries their messages "
+            f"within lookahead_h ({scenario.lookahead_h:g} h)."
+        )
+        if turns.rounds_done:
+            yield f"Without them, {time}."
+    else:
+        yield f"That is {'enough' if enough else 'not enough'}: {time}."
     gap_s = clients["longest_gap_s"].max()
     if gap_s > worst["turn_s"]:
         yield f"Gaps between contacts, of up to {duration(gap_s)}, matter more than the rate."
-    yield "Queues at the relay, outages and computing add to the time; a run measures them."
+        remedy = "more relays, crosslinks, a `quorum`, an asynchronous method"
+    else:
+        remedy = "a faster link, a `codec`, a smaller network, a `quorum`"
+    if turns.given_up or not enough:
+        yield f"Try {remedy} or fewer rounds."
+    yield "This counts contacts, queues and outages. Computing adds to the time; a run measures it."
+
+
+def _pace(turns: Forecast, scenario: Scenario) -> tuple[bool, str]:
+    """Whether the method ends before the horizon, and the times that say so."""
+    horizon, done = f"duration_h is {scenario.duration_h:g}", turns.rounds_done
+    match turns.ending.reason:
+        case "finished":
+            what = f"{counted(done, 'round')} and the final delivery take" if done else "it takes"
+            return True, f"{what} {duration(turns.end_s)}, and {horizon}"
+        case "interrupted":
+            needed_s = turns.end_s * turns.rounds / max(done, 1)
+            return needed_s <= scenario.horizon_s, (
+                f"the first {done:,} of {turns.rounds:,} rounds take {duration(turns.end_s)}, so "
+                f"all take about {duration(needed_s)} at that pace, and {horizon}"
+            )
+        case "horizon":
+            return False, f"{done:,} of {counted(turns.rounds, 'round')} fit, where {horizon}"
+    return False, f"it stops after {duration(turns.end_s)}. {turns.ending.detail.rstrip('.')}"

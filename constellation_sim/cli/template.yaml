@@ -35,10 +35,8 @@ links:
     rate_mbps: 0.1            # or one for each sending group: {relay: 0.0096, sat: 4.3}
     acquisition_s: 20
     terminals: {relay: 2}     # peers that the relay serves at once
-  # Crosslinks carry messages with `routing: earliest_arrival`:
+  # Satellites forward messages over crosslinks:
   # crosslink: {between: [sat, sat], topology: grid, rate_mbps: 0.1}
-
-routing: direct
 
 data:
   source: adcs                # synthetic attitude-control telemetry, for `small` and `large`

@@ -14,12 +14,13 @@ class Round:
     """The clients whose replies the relay took in during it."""
     asked: bool = False
     """Whether the relay sent a step during it."""
-    starved: bool = False
-    """Whether a message was found during it to have no route before the horizon."""
+    gave_up: bool = False
+    """Whether a client that had seemed within reach was given up during it."""
 
     @property
-    def out_of_time(self) -> bool:
-        return self.starved and not self.participants
+    def is_void(self) -> bool:
+        """Whether it only found, at once, that none of its clients can be served."""
+        return self.gave_up and not self.participants and self.end_s == self.start_s
 
 
 @dataclass
@@ -61,3 +62,7 @@ class Journal:
     scores: list[dict[str, float | None]] = field(default_factory=list)
     unreachable: set[str] = field(default_factory=set)
     """Clients that were passed over, or given up, for want of a route."""
+    given_up: set[str] = field(default_factory=set)
+    """Those of them with a message that could not arrive within the look-ahead."""
+    left_out: set[str] = field(default_factory=set)
+    """Clients that missed the relay's last step, if that was meant for everyone."""

@@ -11,7 +11,7 @@ from learning.scores import Scorer, Scores
 from learning.weights import Weights
 
 DENSE_SCORES = 100
-"""Scoring grows sparser after every so many rounds or, outside rounds, every so many scores."""
+"""Scoring grows sparser after every so many rounds, relay's deployments or scores."""
 SCORES_PER_FLEET = 16
 """Outside rounds, how often the fleet is scored while each client deploys once."""
 
@@ -27,12 +27,15 @@ class Observer:
     ) -> None:
         self.server: dict[str, Weights] = {}
         self.round = 0
+        self.asynchronous = False
+        """Whether the relay takes replies one by one. Then its rounds mean nothing to scoring."""
+        self.watching = True
         self._env = env
         self._network = network
         self._satellites = satellites
         self._scorer = scorer
         self._journal = journal
-        self._unscored = 0
+        self._unscored = self._updates = 0
 
     @property
     def clients(self) -> list[Weights]:
@@ -45,7 +48,12 @@ class Observer:
 
     def deploy_on_relay(self, models: Mapping[str, Weights]) -> None:
         self.server = dict(models)
-        self._deployed()
+        if self.asynchronous or not (self.round or self._journal.rounds):
+            self._updates += 1
+            self._unscored += 1
+            self._score_every_so_often(self._updates)
+        else:
+            self._deployed()
 
     def deploy_on(self, satellite: Satellite, weights: Weights) -> None:
         if weights is not satellite.deployed:
@@ -53,17 +61,21 @@ class Observer:
             self._deployed()
 
     def end_round(self) -> None:
-        # Not from the rounds that are allowed: the horizon or a target may end the run far sooner.
-        if self._unscored and self.round % (1 + self.round // DENSE_SCORES) == 0:
-            self.score()
+        if not (self.asynchronous and self.server):
+            self._score_every_so_often(self.round)
         self.round = 0
+
+    def _score_every_so_often(self, count: int) -> None:
+        # Not from the rounds that are allowed: the horizon or a target may end the run far sooner.
+        if self.watching and self._unscored and count % (1 + count // DENSE_SCORES) == 0:
+            self.score()
 
     def _deployed(self) -> None:
         self._unscored += 1
         # The stride grows with the log, so that a long run without rounds stays cheap to score.
         stride = len(self._satellites) // SCORES_PER_FLEET
         stride = max(stride, 1) * (1 + len(self._journal.scores) // DENSE_SCORES) ** 2
-        if not self.round and self._unscored >= stride:
+        if self.watching and not self.round and self._unscored >= stride:
             self.score()
 
     def score(self, final: bool = False) -> Scores:

@@ -1,18 +1,18 @@
 """The fleet as a method's relay sees it: rounds, selection, sending and waiting."""
 
-import math
 from collections import deque
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from inspect import isgenerator
 from typing import Any
 
+import numpy as np
 import simpy
 
 from constellation_sim.fleet.exchange import Exchange, Ticket
 from constellation_sim.fleet.journal import Journal, Noted, Round
 from constellation_sim.fleet.observer import Observer
 from constellation_sim.fleet.progress import EndedError, Ending
-from constellation_sim.fleet.selection import choose
+from constellation_sim.fleet.selection import OUTAGE_RECHECK_S, Selection, Turns
 from constellation_sim.fleet.steps import Satellite, duration_s, orders_for, results_of
 from constellation_sim.network.network import Network
 from learning.interface import Mission, Peer, Process, Reply, Step
@@ -50,7 +50,8 @@ class Relay:
         self._observer = observer
         self._journal = journal
         self._satellites = {satellite.peer: satellite for satellite in satellites}
-        self._lottery = stream(mission.seed, "selection")
+        self.selection = Selection(env, network, exchange, journal, mission, satellites)
+        self._turns = Turns()
 
     @property
     def round(self) -> int:
@@ -59,77 +60,38 @@ class Relay:
     def rounds(self, count: int | None = None, phase: str = "") -> Iterator[int]:
         log = self._journal.rounds
         left = self.mission.training.rounds - len(log)
-        for _ in range(left if count is None else min(count, left)):
+        last = len(log) + (left if count is None else min(count, left))
+        while len(log) < last:
             log.append(record := Round(len(log) + 1, phase, self._env.now, self._env.now))
             self._observer.round = record.round
             try:
                 yield record.round
             finally:
                 self.end_round()
-            # One such round may be the bad luck of its few clients, if another can follow.
-            is_last = record.round == self.mission.training.rounds
-            if record.out_of_time and (is_last or (len(log) > 1 and log[-2].out_of_time)):
-                detail = f"No reply of round {record.round} can arrive before duration_h is over."
-                raise EndedError(Ending("horizon", detail))
+            if record.is_void:
+                log.pop()
 
     def end_round(self) -> None:
         if self.round:
             self._journal.rounds[-1].end_s = self._env.now
             self._observer.end_round()
 
-    def select(self, count: int | None = None, *, reachable: bool = True) -> Process[list[Peer]]:
-        training, under_way = self.mission.training, self._exchange.under_way
-        # Every client draws a number, so that one seed gives all methods the same luck.
-        fleet = self._satellites.values()
-        lottery = dict(zip(fleet, self._lottery.random(len(fleet)).tolist(), strict=True))
-        while True:
-            idle = [satellite for satellite in fleet if not under_way[satellite]]
-            if soonest_s := (self._soonest_s if reachable else self._alive)(idle):
-                break
-            if len(idle) == len(fleet):
-                raise EndedError(self._nobody_left())
-            yield self._exchange.arrival
-
-        candidates = list(soonest_s)
-        positions = choose(
-            training.selection,
-            count or training.clients_per_round or len(fleet),
-            list(soonest_s.values()),
-            [satellite.turns for satellite in candidates],
-            [lottery[satellite] for satellite in candidates],
-        )
-        for position in positions:
-            candidates[position].turns += 1
-        return [candidates[position].peer for position in positions]
-
-    def _soonest_s(self, satellites: Sequence[Satellite]) -> dict[Satellite, float]:
-        """For those of them that can be reached. The others are named in the results."""
-        self._exchange.require_relay()
-        times_s = self._network.soonest([satellite.node for satellite in satellites])
-        reachable = {}
-        for satellite, time_s in zip(satellites, times_s, strict=True):
-            if time_s == math.inf or satellite in self._exchange.given_up:
-                self._journal.unreachable.add(satellite.peer.name)
-            else:
-                reachable[satellite] = time_s
-        return reachable
-
-    def _alive(self, satellites: Sequence[Satellite]) -> dict[Satellite, float]:
-        return {each: 0.0 for each in satellites if not self._network.has_failed(each.node)}
-
-    def _nobody_left(self) -> Ending:
-        if all(self._network.has_failed(satellite.node) for satellite in self._satellites.values()):
-            return Ending("stalled", "Every client has failed for good.")
-        if any(satellite.turns for satellite in self._satellites.values()):
-            return Ending("horizon", "No client can be reached again before duration_h is over.")
-        detail = "The relay waits for a client, but none can be reached; `check` shows the links."
-        return Ending("stalled", detail)
+    def select(
+        self, count: int | None = None, *, reachable: bool = True, per_pass: bool = False
+    ) -> Process[list[Peer]]:
+        chosen = yield from self.selection.select(count, reachable=reachable, per_pass=per_pass)
+        for satellite in chosen:
+            self._turns.selected(satellite)
+        return [satellite.peer for satellite in chosen]
 
     def send(self, client: Peer, step: Step, message: Any = None) -> None:
+        self._observer.asynchronous = True
+        self._turns.served(self._satellites[client], self.round, whole_round=False)
         self._send(client, step, message)
 
     def _send(self, client: Peer, step: Step, message: Any) -> Ticket:
         self.pending += 1
+        self._journal.left_out.clear()
         if self.round:
             self._journal.rounds[-1].asked = True
         return self._exchange.send(self._satellites[client], step, message, self.round)
@@ -159,32 +121,52 @@ class Relay:
     def ask(
         self, clients: Iterable[Peer], step: Step, message: Any = None, *, everyone: bool = False
     ) -> Process[list[Reply]]:
-        training, inbox = self.mission.training, self._exchange.inbox
-        asked = [self._satellites[client] for client in clients]
+        training, asked = self.mission.training, [self._satellites[client] for client in clients]
+        self._observer.asynchronous = False
+        meant = {each.peer.name for each in asked}
         if everyone:
-            asked = list(self._soonest_s(asked))
+            soonest_s = self.selection.soonest_s(np.array([each.number for each in asked], int))
+            asked = [asked[position] for position in np.flatnonzero(np.isfinite(soonest_s))]
+        if self.round or not (everyone and self._journal.rounds):  # a final delivery is no turn
+            for each in asked:
+                self._turns.served(each, self.round, whole_round=bool(self.round))
         self._discard_late_replies_of(set(asked))
         tickets = [
             self._send(each.peer, step, message(each.peer) if callable(message) else message)
             for each in asked
         ]
-        quorum = len(tickets) if everyone else training.quorum or len(tickets)
-        deadline_s = None if everyone else training.deadline_s
-        deadline = None if deadline_s is None else self._env.timeout(deadline_s)
+        if everyone:
+            replies = yield from self._gather(tickets, None, training.patience_s, everyone=True)
+            if not self.round:
+                self._journal.left_out = meant - {reply.client.name for reply in replies}
+            return replies
+        return (yield from self._gather(tickets, training.quorum, training.deadline_s))
 
-        awaited, others = set(tickets), deque[Ticket]()
+    def _gather(
+        self,
+        tickets: Sequence[Ticket],
+        quorum: int | None,
+        deadline_s: float | None,
+        *,
+        everyone: bool = False,
+    ) -> Process[list[Reply]]:
+        """With `everyone`, the deadline holds only for the clients that an outage holds up."""
+        inbox, awaited, others = self._exchange.inbox, set(tickets), deque[Ticket]()
+        deadline = None if deadline_s is None else self._env.timeout(deadline_s)
         replies: dict[Ticket, Reply] = {}
-        while awaited and len(replies) < quorum:
+        while awaited and len(replies) < (quorum or len(tickets)):
             if inbox and inbox[0] in awaited:
                 awaited.remove(ticket := inbox.popleft())
                 if not (reply := self._taken(ticket)).failure:
                     replies[ticket] = reply
             elif inbox:
                 others.append(inbox.popleft())
-            elif deadline and deadline.processed:
-                break
-            else:
+            elif not (deadline and deadline.processed):
                 yield self._arrival_or(deadline)
+            elif everyone and {each.satellite.node for each in awaited} - self._network.held_up():
+                deadline = self._env.timeout(OUTAGE_RECHECK_S)
+            else:
+                break
         inbox.extendleft(reversed(others))
         for ticket in awaited:
             ticket.mark_late()

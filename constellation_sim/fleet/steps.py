@@ -6,6 +6,7 @@ under way is computed with it, as a script that the exchange later replays in si
 
 from collections.abc import Generator, Hashable, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,6 +15,7 @@ from torch import Tensor
 from learning.data.dataset import ClientData
 from learning.interface import Client, Mission, Peer, Process, Step
 from learning.jobs import DivergedError, Job
+from learning.raw_rows import Telemetry
 from learning.rows import Rows
 from learning.seeds import stream
 from learning.training.stack import Done
@@ -26,19 +28,21 @@ class Satellite:
     """A client as it is at the present simulated time."""
 
     peer: Peer
+    number: int
+    """Its place among the clients."""
     node: int
     data: ClientData
     gflops: float | None
     deployed: Weights
     state: dict[str, Any] = field(default_factory=dict)
-    residuals: dict[str, dict[Hashable, Tensor]] = field(
-        default_factory=lambda: {"up": {}, "down": {}}
-    )
+    residuals: dict[tuple[str, str], dict[Hashable, Tensor]] = field(default_factory=dict)
+    """What `top_k` has left out, for each direction and kind of message."""
     steps_sent: int = 0
     turns: int = 0
 
     def __post_init__(self) -> None:
         self.rows, self.validation = Rows.of(self.data.train), Rows.of(self.data.validation)
+        self.telemetry = Telemetry([self.rows.x, self.validation.x])
 
 
 class Charge(NamedTuple):
@@ -70,6 +74,12 @@ class Call:
     number: int
     """Counts the steps sent to this client."""
     script: Script | None = None
+
+    @property
+    def kind(self) -> str:
+        """The step's name, which its messages carry in the logs."""
+        step = self.step.func if isinstance(self.step, partial) else self.step
+        return getattr(step, "__name__", type(step).__name__)
 
 
 def jobs_in(request: object) -> list[Job]:

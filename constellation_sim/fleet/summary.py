@@ -1,6 +1,6 @@
 """A run's headline figures, and what its reader must be warned of."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from statistics import median
 from typing import Any
 
@@ -40,6 +40,7 @@ def run_summary(
         "majority_accuracy": majority_accuracy(setup.dataset),
         "turns": {"min": min(turns), "median": median(turns), "max": max(turns)},
         "unreachable": [n for n in names if n in outcome.journal.unreachable and n not in lost],
+        "without_final_model": [n for n in names if n in outcome.journal.left_out],
         "lost": [name for name in names if name in lost],
         "latency_s": latency_s | {"total": delivered["latency_s"].mean()}
         if len(delivered)
@@ -53,12 +54,26 @@ def run_summary(
             *setup.constellation.notes,
             *network_warnings(setup.network, setup.constellation.nodes),
             *_warnings(outcome),
+            *_omissions(setup, outcome, [name for name in names if name not in lost]),
         ],
     }
 
 
 def _lost(outages: pd.DataFrame) -> set[str]:
     return set(outages.loc[outages["end_s"].isna() & outages["link"].isna(), "node"])
+
+
+def _omissions(setup: Setup, outcome: Outcome, living: Sequence[str]) -> Iterator[str]:
+    if given_up := [name for name in living if name in outcome.journal.given_up]:
+        yield (
+            f"Messages of {listed(given_up)} were given up, since no route carries them within "
+            f"lookahead_h ({setup.network.lookahead_h:g} h); see failures.csv."
+        )
+    if left_out := [name for name in living if name in outcome.journal.left_out]:
+        yield (
+            f"The final model did not reach {listed(left_out)}, for an outage or for want of a "
+            "route. The scores count what each has on board."
+        )
 
 
 def _warnings(outcome: Outcome) -> Iterator[str]:

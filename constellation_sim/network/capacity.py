@@ -57,7 +57,8 @@ def capacity_table(
     gate = Gate(Agenda(simpy.Environment(), horizon_s))
     timetable = Timetable(nodes, plan, settings, gate)
     timetable.cover(horizon_s)
-    router = Router(timetable, multi_hop=settings.routing == "earliest_arrival")
+    timetable.lookahead_s = math.inf  # whoever can be reached at all before the horizon
+    router = Router(timetable)
     relay = leading_relay(nodes)
     first_s = Outlook(relay, timetable, router, gate).soonest_s(timetable.site, 0.0)
 
@@ -69,7 +70,7 @@ def capacity_table(
 
     rows = []
     for direction in ("up", "down"):
-        limit = supply(relay, outwards=direction == "down") if router.multi_hop else None
+        limit = supply(relay, outwards=direction == "down") if timetable.multi_hop else None
         for node in nodes:
             if node.role != "client":
                 continue

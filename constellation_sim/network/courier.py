@@ -97,7 +97,7 @@ class Courier:
             head = (message.edge, message.size_bytes - message.crossed_bytes)
         request = Request(*ends, now, message.size_bytes, head)
         route = self._router.route(request)
-        if not route or not self._router.multi_hop:
+        if not route or not self._timetable.multi_hop:
             return route
         first = route[-1][0].first_usable(now)
         message.wary |= first is not None and first.start_s <= now and gate.blocks(first)
@@ -171,7 +171,7 @@ class Courier:
             self._router.forget()
             self._struck.update(edges)
         self._dispatcher.reconsider(edges)
-        came_back = downtime.end_s is not None and self._router.multi_hop
+        came_back = downtime.end_s is not None and self._timetable.multi_hop
         if (downtime.for_good or came_back) and not self._sweep_is_set:
             self._sweep_is_set = True  # one sweep serves all that changes in this instant
             self._agenda.at(self._agenda.now, self._sweep)

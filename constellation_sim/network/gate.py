@@ -62,6 +62,10 @@ class Gate:
     def is_down(self, node: int) -> bool:
         return (None, node) in self._down
 
+    def struck_nodes(self) -> set[int]:
+        """The nodes that are out of service for a while, whole or on some link."""
+        return {node for _, node in self._down.keys() - self._failed if node is not None}
+
     def has_failed(self, node: int) -> bool:
         return (None, node) in self._failed
 

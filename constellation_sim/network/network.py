@@ -1,12 +1,13 @@
 """The network as a fleet sees it: send a message, compute, ask who is next, and take the logs."""
 
-from collections.abc import Sequence
 from functools import partial
 
 import pandas as pd
 import simpy
+from numpy.typing import ArrayLike
 
 from constellation_sim.contacts.plan import ContactPlan
+from constellation_sim.contacts.settings import MAX_HORIZON_H
 from constellation_sim.network import logs
 from constellation_sim.network.agenda import Agenda
 from constellation_sim.network.computing import Computers
@@ -15,13 +16,19 @@ from constellation_sim.network.dispatch import Dispatcher
 from constellation_sim.network.gate import Gate
 from constellation_sim.network.outages import schedule_decay, schedule_outages
 from constellation_sim.network.outlook import Outlook
+from constellation_sim.network.passes import Passes
 from constellation_sim.network.power import Batteries
 from constellation_sim.network.roles import leading_relay
 from constellation_sim.network.routes import Router
 from constellation_sim.network.settings import NetworkSettings
 from constellation_sim.network.terminals import Terminals
 from constellation_sim.network.timetable import Timetable
+from constellation_sim.orbits.arrays import Floats
 from constellation_sim.orbits.constellation import Constellation
+from learning.inputs.units import HOUR_S
+
+PLAN_END_S = MAX_HORIZON_H * HOUR_S
+"""The plan grows as routes need it. If it ended at the horizon, that would shape the routes."""
 
 
 class Network:
@@ -36,19 +43,21 @@ class Network:
         seed: int,
         plan: ContactPlan | None = None,
     ) -> None:
-        """`plan` saves planning again where one for the same links and horizon exists."""
+        """`plan` saves planning again where one for the same links exists."""
         self._nodes = nodes = constellation.nodes
         self.relay = leading_relay(nodes)
         ideal = settings.network == "ideal"
         self._links = {} if ideal else settings.links
-        self.plan = None if ideal else plan or ContactPlan(constellation, self._links, horizon_s)
+        self.plan = None if ideal else plan or ContactPlan(constellation, self._links, PLAN_END_S)
 
         self._agenda = agenda = Agenda(env, horizon_s)
         self._gate = gate = Gate(agenda)
         self._batteries = Batteries(constellation, {} if ideal else settings.power, agenda, gate)
         self._computers = Computers(agenda, gate, self._batteries)
         timetable = Timetable(nodes, self.plan, settings, gate)
-        router = Router(timetable, multi_hop=settings.routing == "earliest_arrival")
+        router = Router(timetable)
+        self.lookahead_s = timetable.lookahead_s
+        self.passes = Passes(self.relay, timetable)
         self._outlook = Outlook(self.relay, timetable, router, gate)
         terminals = Terminals(nodes, self._links, gate)
         self._dispatcher = Dispatcher(agenda, timetable, gate, terminals, self._batteries)
@@ -65,7 +74,7 @@ class Network:
     def send(
         self, origin: int, destination: int, size_bytes: int, kind: str, round: int
     ) -> simpy.Event:
-        """True at arrival, or False as soon as the message can never arrive."""
+        """True at arrival, or False as soon as the message is lost or given up."""
         return self._agenda.promise(
             partial(self._courier.post, origin, destination, size_bytes, kind, round)
         )
@@ -78,13 +87,33 @@ class Network:
         """True once the node has computed for this long, or False if it fails for good first."""
         return self._agenda.promise(partial(self._computers.start, node, round, kind, duration_s))
 
-    def soonest(self, clients: Sequence[int]) -> list[float]:
+    def soonest(self, clients: ArrayLike) -> Floats:
         """The simulated time at which a small message from the relay could reach each client.
 
-        It is infinite for a client that has failed for good or has no route before the horizon.
+        It is infinite for a client that has failed for good or has no route within the look-ahead.
         """
         self._agenda.catch_up()
         return self._outlook.soonest_s(clients, self._agenda.now)
+
+    def departures(self, clients: ArrayLike) -> Floats:
+        """From when each of those messages could leave the relay."""
+        self._agenda.catch_up()
+        return self._outlook.departures_s(clients, self._agenda.now)
+
+    def out_of_service(self) -> set[int]:
+        """The nodes that an outage or a low battery has silenced for a while."""
+        self._agenda.catch_up()
+        return self._gate.struck_nodes()
+
+    def held_up(self) -> set[int]:
+        """Those nodes, and the ends of the messages that wait at one of them or for one."""
+        struck = self.out_of_service() - {self.relay}
+        return struck | {
+            end
+            for message in self._courier.under_way
+            if message.holder in struck or (message.edge and message.edge.target in struck)
+            for end in (message.origin, message.destination)
+        }
 
     def has_failed(self, node: int) -> bool:
         """Whether the node has failed for good by now."""

@@ -7,6 +7,7 @@ from constellation_sim.network.agenda import Agenda
 from constellation_sim.network.gate import Downtime, Gate, Target
 from constellation_sim.network.settings import NetworkSettings, Outage
 from constellation_sim.orbits.constellation import Constellation
+from constellation_sim.orbits.decay import STEP_S
 from constellation_sim.orbits.nodes import Node
 from learning.inputs.errors import SettingError
 from learning.inputs.names import positions, quoted
@@ -91,7 +92,7 @@ def schedule_outages(
 
 def schedule_decay(constellation: Constellation, agenda: Agenda, gate: Gate) -> None:
     for node in constellation.nodes:
-        dead_s = constellation.dead_from_s(node.index, agenda.horizon_s)
+        dead_s = constellation.dead_from_s(node.index, agenda.horizon_s + STEP_S)
         _follow(iter([(dead_s, math.inf)]), Target(None, node.index), "decay", agenda, gate)
 
 

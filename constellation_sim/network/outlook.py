@@ -1,14 +1,19 @@
 """How soon the relay could reach each node, kept between calls for as long as it stays true."""
 
 import math
-from collections.abc import Sequence
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from constellation_sim.network.gate import Downtime, Gate
 from constellation_sim.network.routes import Router
 from constellation_sim.network.search import Request
 from constellation_sim.network.timetable import Timetable
+from constellation_sim.orbits.arrays import Floats, Ints
+from learning.inputs.units import HOUR_S
+
+RECHECK_S = HOUR_S
+"""How long a node that is out of reach stays so, before the look-ahead is tried again."""
 
 
 class Outlook:
@@ -16,7 +21,8 @@ class Outlook:
 
     def __init__(self, relay: int, timetable: Timetable, router: Router, gate: Gate) -> None:
         self._relay, self._timetable, self._router, self._gate = relay, timetable, router, gate
-        self._arrival_s, self._slews_s, self._stale_s = np.zeros((3, len(timetable.nodes)))
+        self._probes = np.zeros((4, len(timetable.nodes)))
+        self._departure_s, self._arrival_s, self._slews_s, self._stale_s = self._probes
         self._least_slew_s = {
             node.group: min(
                 (way.slew_s for (_, by), way in timetable.carriers.items() if by == node.group),
@@ -27,22 +33,28 @@ class Outlook:
         """The acquisition that any message to or from a group's nodes must wait for."""
         gate.listeners.append(self._gate_changed)
 
-    def soonest_s(self, nodes: Sequence[int], time_s: float) -> list[float]:
+    def soonest_s(self, nodes: ArrayLike, time_s: float) -> Floats:
         """When an empty message would arrive, leaving out light time. Time must not run back."""
+        asked = self._refreshed(nodes, time_s)
+        return np.maximum(self._arrival_s[asked], time_s + self._slews_s[asked])
+
+    def departures_s(self, nodes: ArrayLike, time_s: float) -> Floats:
+        """When the contact opens, or opened, in which that message would leave the relay."""
+        return self._departure_s[self._refreshed(nodes, time_s)]
+
+    def _refreshed(self, nodes: ArrayLike, time_s: float) -> Ints:
         asked = np.asarray(nodes, dtype=np.int64)
         for node in asked[self._stale_s[asked] <= time_s].tolist():
-            found = self._probe(node, time_s)
-            self._arrival_s[node], self._slews_s[node], self._stale_s[node] = found
-        soonest_s: list[float] = np.maximum(self._arrival_s, time_s + self._slews_s)[asked].tolist()
-        return soonest_s
+            self._probes[:, node] = self._probe(node, time_s)
+        return asked
 
-    def _probe(self, node: int, time_s: float) -> tuple[float, float, float]:
-        """The route's arrival, its acquisitions on demand, and the start that makes it stale."""
-        ends, route = (self._relay, node), None
-        if not any(map(self._gate.has_failed, ends)):
-            route = self._router.route(Request(*ends, time_s, 0))
-        if route is None:
-            return math.inf, 0.0, math.inf
+    def _probe(self, node: int, time_s: float) -> tuple[float, float, float, float]:
+        """The route's departure, arrival and acquisitions on demand, and when it is stale."""
+        ends = self._relay, node
+        if any(map(self._gate.has_failed, ends)):
+            return math.inf, math.inf, 0.0, math.inf
+        if (route := self._router.route(Request(*ends, time_s, 0))) is None:
+            return math.inf, math.inf, 0.0, time_s + RECHECK_S
         arrival_s, slews_s, stale_s = time_s, 0.0, math.inf
         for edge, contact in reversed(route):
             arrival_s = edge.carrier.ready_s(contact, arrival_s)
@@ -51,7 +63,7 @@ class Outlook:
         if slews_s > max(self._least_slew_s[self._timetable.nodes[end].group] for end in ends):
             # Once a later start delays it, a route with fewer acquisitions may overtake it.
             stale_s = min(stale_s, arrival_s - slews_s)
-        return arrival_s, slews_s, stale_s
+        return route[-1][1].start_s if route else time_s, arrival_s, slews_s, stale_s
 
     def _gate_changed(self, downtime: Downtime) -> None:
         if downtime.for_good:

@@ -35,27 +35,37 @@ def keepers(nodes: Sequence[Node]) -> dict[int, list[int]]:
     return members | {lead: [lead]}  # the method runs there, so no station can stand in for it
 
 
-def carrying_links(settings: NetworkSettings, nodes: Sequence[Node]) -> dict[str, Link]:
-    """The links that messages may use under the scenario's routing."""
+def _direct_links(settings: NetworkSettings, nodes: Sequence[Node]) -> dict[str, Link]:
     roles = {node.group: node.role for node in nodes}
     return {
         name: link
         for name, link in settings.links.items()
-        if settings.routing != "direct"
-        or {roles[group] for group in link.between} in ({"relay", "client"}, {"relay"})
+        if {roles[group] for group in link.between} in ({"relay", "client"}, {"relay"})
     }
+
+
+def forwards(settings: NetworkSettings, nodes: Sequence[Node]) -> bool:
+    """Whether any node stores and forwards messages, and not relays alone."""
+    if settings.routing is None:
+        return len(_direct_links(settings, nodes)) < len(settings.links)
+    return settings.routing == "earliest_arrival"
+
+
+def carrying_links(settings: NetworkSettings, nodes: Sequence[Node]) -> dict[str, Link]:
+    """The links that messages may use under the scenario's routing."""
+    return settings.links if forwards(settings, nodes) else _direct_links(settings, nodes)
 
 
 def network_warnings(settings: NetworkSettings, nodes: Sequence[Node]) -> list[str]:
     """Parts of a valid scenario that no message can use."""
-    if settings.network == "ideal" or settings.routing != "direct":
+    if settings.network == "ideal" or forwards(settings, nodes):
         return []
     carrying, lead = carrying_links(settings, nodes), leading_relay(nodes)
     warnings = []
     if unused := [name for name in settings.links if name not in carrying]:
         warnings.append(
             f"With direct routing no message crosses {listed(unused)}; "
-            "set `routing: earliest_arrival` to forward."
+            "remove `routing: direct` to forward."
         )
     relay_groups = {node.group for node in nodes if node.role == "relay"}
     trunks = [link.between for link in carrying.values() if relay_groups >= set(link.between)]

@@ -20,10 +20,9 @@ STEERED_BEFORE_SHARING = 2
 class Router:
     """Routes between sites. They know the plan and past failures for good, but no queues."""
 
-    def __init__(self, timetable: Timetable, *, multi_hop: bool) -> None:
+    def __init__(self, timetable: Timetable) -> None:
         self._timetable, plan = timetable, timetable.plan
-        self._snapshot = Snapshot(timetable, plan) if multi_hop and plan else None
-        self.multi_hop = self._snapshot is not None
+        self._snapshot = Snapshot(timetable, plan) if timetable.multi_hop and plan else None
         self._no_bounds_s = [0.0] * len(timetable.nodes)
         self._one_place = [[0.0]] * len(timetable.nodes)
         self._trees: dict[tuple[int, int, float], Search] = {}
@@ -31,12 +30,14 @@ class Router:
         self._asked_s = math.nan
 
     def route(self, request: Request) -> Route | None:
-        """The route that arrives first, or None if none does before the horizon.
+        """The route that arrives first, or None if none does within the look-ahead.
 
         A route round barred contacts must arrive within `DETOUR_S`.
         """
         timetable = self._timetable
-        limit_s = request.time_s + DETOUR_S if request.barred else math.inf
+        limit_s = request.time_s + min(
+            DETOUR_S if request.barred else math.inf, timetable.lookahead_s
+        )
         timetable.cover(limit_s if request.barred else request.time_s)
         if self._snapshot:
             self._snapshot.move_to(request.time_s)

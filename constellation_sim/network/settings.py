@@ -1,11 +1,11 @@
-"""The `network`, `routing`, `links`, `outages` and `power` keys of a scenario."""
+"""The keys of a scenario that say when bytes can move: links, routing, outages and power."""
 
 from collections.abc import Mapping
 from typing import Annotated, Literal, Self, TypeVar
 
 from pydantic import Discriminator, Field, Tag, ValidationInfo, field_validator, model_validator
 
-from constellation_sim.contacts.settings import LinkGeometry
+from constellation_sim.contacts.settings import MAX_HORIZON_H, LinkGeometry
 from learning.inputs.settings import Settings
 from learning.inputs.units import HOUR_S
 
@@ -188,9 +188,13 @@ class NetworkSettings(Settings):
 
     network: Literal["orbits", "ideal"] = "orbits"
     """`ideal` is always connected, with no delay, and ignores orbits, links and power."""
-    routing: Literal["direct", "earliest_arrival"] = "direct"
+    routing: Literal["direct", "earliest_arrival"] | None = None
     """With `direct`, only relays' links to clients and to each other carry messages. With
-    `earliest_arrival`, any node stores and forwards them."""
+    `earliest_arrival`, any node stores and forwards them. Without it, messages are forwarded if
+    the scenario has any other link, such as a crosslink."""
+    lookahead_h: float = Field(default=48, ge=1, le=MAX_HORIZON_H)
+    """How far ahead routes are planned. A message that cannot arrive within this time is given
+    up, and a client that no route reaches within it is passed over for now."""
     links: dict[str, Link] = Field(default_factory=dict)
     """The links, by name."""
     outages: dict[str, Outage] = Field(default_factory=dict)

@@ -8,7 +8,7 @@ from itertools import accumulate
 from constellation_sim.contacts.plan import ContactPlan
 from constellation_sim.network.flows import PLANNING_STEP_S, Carrier, Contact, carrier
 from constellation_sim.network.gate import Gate, Target
-from constellation_sim.network.roles import carrying_links, sites
+from constellation_sim.network.roles import carrying_links, forwards, sites
 from constellation_sim.network.settings import NetworkSettings
 from constellation_sim.orbits.nodes import Node
 from learning.inputs.units import HOUR_S
@@ -94,6 +94,8 @@ class Timetable:
         self.site = sites(nodes)
         self.known_s = 0.0 if plan else math.inf
         self.horizon_s = plan.horizon_s if plan else math.inf
+        self.lookahead_s = settings.lookahead_h * HOUR_S
+        self.multi_hop = plan is not None and forwards(settings, nodes)
         self.edges_from: list[list[Edge]] = [[] for _ in nodes]
         self.edges_to_relays: list[list[Edge]] = [[] for _ in nodes]
         self._between: dict[tuple[int, int], list[Edge]] = {}

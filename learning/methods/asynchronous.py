@@ -30,29 +30,37 @@ Merge = Callable[[Weights, Arrival], Weights | None]
 
 
 def serve(fleet: Fleet, schedule: Schedule, step: Step, merge: Merge) -> Process[None]:
-    """Give as many turns as a synchronous run has. A turn that fails counts as an arrival."""
-    models = fleet.mission.initial_models()
+    """Give as many turns as a synchronous run has, and a client at most one in each pass.
+
+    A turn that fails counts as an arrival. With a quorum or a deadline, one of the last turns that
+    keeps the relay waiting is given to another client.
+    """
+    training, models = fleet.mission.training, fleet.mission.initial_models()
     versions = dict.fromkeys(models, 0)
     # A client can be chosen again before its last reply has been read.
     downloaded: dict[Peer, deque[int]] = defaultdict(deque)
     arrivals = turns_per_round(fleet)
-    turns_left = fleet.mission.training.rounds * arrivals
+    concurrency = min(schedule.concurrency or arrivals, len(fleet.clients))
 
-    def next_reply() -> Process[Reply]:
+    def next_reply(still_to_come: int) -> Process[Reply]:
         """Replies that are in already come first, so that clients leave with the newest model."""
-        nonlocal turns_left
-        reply: Reply | None = yield fleet.receive(timeout_s=0)
-        vacant = min((schedule.concurrency or arrivals) - fleet.pending, turns_left)
-        if vacant and not reply:
-            for client in (yield fleet.select(vacant)):
-                fleet.send(client, step, models[client.platform])
-                downloaded[client].append(versions[client.platform])
-                turns_left -= 1
-        return reply or (yield fleet.receive())
+        wanted = min(concurrency, still_to_come)
+        while True:
+            reply: Reply | None = yield fleet.receive(timeout_s=0)
+            if not reply and fleet.pending < wanted:
+                for client in (yield fleet.select(wanted - fleet.pending, per_pass=True)):
+                    fleet.send(client, step, models[client.platform])
+                    downloaded[client].append(versions[client.platform])
+                continue
+            patience_s = training.patience_s if wanted < concurrency else None
+            if reply := reply or (yield fleet.receive(patience_s)):
+                return reply
+            wanted += 1
 
-    for _ in fleet.rounds():
-        for _ in range(arrivals):
-            reply = yield from next_reply()
+    fleet.deploy(models)
+    for round in fleet.rounds():
+        for arrived in range(arrivals):
+            reply = yield from next_reply((training.rounds - round + 1) * arrivals - arrived)
             client = reply.client
             staleness = versions[client.platform] - downloaded[client].popleft()
             if reply.failure:

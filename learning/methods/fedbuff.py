@@ -8,10 +8,12 @@ import torch
 from pydantic import Field
 from torch import Tensor
 
-from learning.interface import Client, Fleet, Process
+from learning.inputs.errors import SettingError
+from learning.interface import Client, Fleet, Peer, Process
 from learning.methods import fedavg
 from learning.methods.asynchronous import Arrival, Schedule, serve
 from learning.methods.parts import turns_per_round
+from learning.settings import Training
 from learning.weights import Change, Weights
 
 PAPER_BUFFER_SIZE = 10
@@ -60,6 +62,18 @@ def buffer_sizes(fleet: Fleet, options: Options) -> dict[str, int]:
         share = turns_per_round(fleet) * count // len(fleet.clients)
         sizes[platform] = options.buffer_size or min(max(share, 1), PAPER_BUFFER_SIZE)
     return sizes
+
+
+def check(clients: Sequence[Peer], training: Training, options: Options) -> None:
+    """Refuse a buffer that a platform's share of all the turns cannot fill."""
+    turns = training.rounds * min(training.clients_per_round or len(clients), len(clients))
+    fewest = min(Counter(client.platform for client in clients).values())
+    if (options.buffer_size or 0) > (arrivals := max(turns * fewest // len(clients), 1)):
+        raise SettingError(
+            "methods.fedbuff.buffer_size",
+            f"a platform has about {arrivals} arrivals in the whole run, so the buffer never fills "
+            "and its model never changes; lower buffer_size, or raise training.rounds",
+        )
 
 
 def relay(fleet: Fleet, options: Options) -> Process[None]:

@@ -60,6 +60,8 @@ class Method:
     training: Training
     """The scenario's, with this method's overrides."""
     file: Path | None
+    check: Callable[[Any, Training, Any], None] | None = None
+    """Given the clients, `training` and `options`, it refuses a run that could not learn."""
 
 
 def _module(name: str, file: Path | None) -> ModuleType:
@@ -92,4 +94,5 @@ def load_method(name: str, options: Mapping[str, object], training: Training) ->
         model.model_validate(own),
         Training.model_validate(training.model_dump() | overrides),
         file,
+        None if file else getattr(_module(name, file), "check", None),
     )

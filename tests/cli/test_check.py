@@ -40,6 +40,17 @@ def test_the_verdict_follows_the_rate(command, tmp_path, rate_mbps, verdict):
     assert verdict in out
 
 
+def test_the_verdict_counts_the_wait_for_contacts(command, tmp_path):
+    # A low satellite passes a station at 45 degrees a few times a day, however fast the link is.
+    station = "{name: G, latitude_deg: 45, longitude_deg: 0}"
+    low = f"groups: {{relay: {{orbits: null, stations: [{station}]}}}}"
+    path = extending(tmp_path, f"{low}\ntraining: {{rounds: 1000, clients_per_round: null}}")
+    out = command("check", path, "--set", "links.access.rate_mbps=1000").out
+    command("run", path, "--set", "links.access.rate_mbps=1000", "--out", "run", "--no-figures")
+    completed = len((tmp_path / "run/rounds.csv").read_text().splitlines()) - 2
+    assert f"That is not enough: {completed} of 1,000 rounds fit" in out
+
+
 def test_unreachable_clients_are_named(command, tmp_path):
     far_side = "groups.relay.stations.0.longitude_deg=180"
     status, out, _ = command("check", extending(tmp_path, ALWAYS_IN_VIEW), "--set", far_side)

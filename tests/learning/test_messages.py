@@ -63,7 +63,7 @@ def test_top_k_thins_the_change_of_weights_and_never_the_weights():
     upload, codec = download + Change(change), Codec("top_k", 0.01)
     received = pack(upload, codec, {}, download).value
     torch.testing.assert_close((received - download).values, change.round())
-    assert pack(upload, codec, {}).value is upload
+    assert torch.equal(pack(upload, codec, {}).value.values, upload.values)
 
 
 def test_what_cannot_be_measured_cannot_be_sent():

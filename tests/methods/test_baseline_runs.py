@@ -165,7 +165,9 @@ def test_it_finishes_in_spite_of(method, trouble):
     result = run(method, **TROUBLES[trouble])
     assert result.summary["stop_reason"] == "finished"
     if trouble == "lost clients" and method != "local":
-        assert set(result.failures.node) == {"sat-0", "sat-2"}
+        lost = {"sat-0", "sat-2"}
+        # An asynchronous method sends nothing to a client before its pass.
+        assert set(result.failures.node) == ({"sat-0"} if method in ASYNCHRONOUS else lost)
     else:
         assert result.failures.empty
 

@@ -91,7 +91,7 @@ class Bench:
         self._start(at_s, lambda: self.network.work(self.index[node], duration_s, "train", 1))
 
     def soonest(self, *names):
-        return self.network.soonest([self.index[name] for name in names])
+        return self.network.soonest([self.index[name] for name in names]).tolist()
 
     def run(self, until_s=None):
         self.env.run(until_s)

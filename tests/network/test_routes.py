@@ -118,8 +118,31 @@ def test_a_large_message_takes_the_fast_way_and_a_small_one_the_early_way():
 
 
 def test_direct_routing_does_not_forward():
-    net = bench(DIAMOND, LINKS)
+    net = bench(DIAMOND, LINKS, routing="direct")
     assert net.soonest("c1", "c2", "c3") == [math.inf, 0, 200]
+
+
+def test_crosslinks_that_are_declared_are_used():
+    assert bench(DIAMOND, LINKS).soonest("c1", "c2", "c3") == [0, 0, 0]
+
+
+def test_of_routes_that_arrive_together_the_one_with_fewest_hops_is_taken():
+    windows = [
+        ("cross", "c1", "c2", 0, 100),
+        ("cross", "c2", "c3", 0, 100),
+        ("cross", "c1", "c3", 500, 600),
+        ("access", "r", "c3", 900, 1000),
+    ]
+    net = routed(windows)
+    net.send("c1", "r", 1000)
+    assert path(net.run()) == ["c3", "r"]
+
+
+def test_a_client_comes_within_reach_as_the_look_ahead_rolls_on():
+    net = routed(access((9000, 9500), b="c1"), lookahead_h=1, horizon_s=HORIZON_S)
+    assert net.soonest("c1") == [math.inf]
+    net.env.run(7200)
+    assert net.soonest("c1") == [9000]
 
 
 def test_a_message_that_queues_past_its_contact_takes_another_way():

@@ -1,0 +1,68 @@
+"""What a method sends and how long its rounds take, from a run with one training step a job."""
+
+import math
+from dataclasses import dataclass, replace
+
+import pandas as pd
+
+from constellation_sim.fleet.progress import Ending
+from constellation_sim.fleet.simulation import Rehearsal, Setup, Simulation
+from constellation_sim.network.settings import NetworkSettings
+from learning.training.inference import CPU
+from learning.training.trainer import Trainer
+
+MOST_MESSAGES = 2_000
+"""The round in which so many have been sent is the last to be rehearsed."""
+IDEAL_ROUNDS = 4
+
+
+@dataclass(frozen=True)
+class Forecast:
+    method: str
+    traffic: pd.DataFrame
+    """node, bytes_up, bytes_down: the most that a turn sends on any client of its platform."""
+    rounds: int
+    """That the scenario allows."""
+    rounds_done: int
+    end_s: float
+    """When the rehearsal ended."""
+    ending: Ending
+    """`interrupted` if it was cut short, with time and rounds to spare."""
+    given_up: list[str]
+    """Clients with a message that no route carries within the look-ahead."""
+
+
+def forecast(setup: Setup) -> Forecast:
+    """Rehearse the method on the scenario's own network, with its queues, quorum and outages."""
+    real = every_phase = _rehearse(setup)
+    finished, rounds = real.ending.reason == "finished", setup.method.training.rounds
+    if not finished:
+        changes = {"rounds": min(IDEAL_ROUNDS, rounds), "quorum": None, "deadline_s": None}
+        method = replace(setup.method, training=setup.method.training.model_copy(update=changes))
+        ideal = replace(setup, network=NetworkSettings(network="ideal"), horizon_s=math.inf)
+        every_phase = _rehearse(replace(ideal, method=replace(method, check=None)), math.inf)
+    return Forecast(
+        setup.method.name,
+        _traffic(setup, every_phase.messages),
+        rounds,
+        sum(finished or each.end_s < real.end_s for each in real.journal.rounds),
+        real.end_s,
+        real.ending,
+        [client.name for client in setup.dataset.clients if client.name in real.journal.given_up],
+    )
+
+
+def _rehearse(setup: Setup, most_messages: float = MOST_MESSAGES) -> Rehearsal:
+    with Trainer(setup.method.training, CPU, most_steps=1) as trainer:
+        return Simulation(setup, trainer).rehearse(most_messages)
+
+
+def _traffic(setup: Setup, messages: pd.DataFrame) -> pd.DataFrame:
+    platforms = pd.Series({client.name: client.platform for client in setup.dataset.clients})
+    table = pd.DataFrame({"node": platforms.index})
+    for direction, end in (("up", "origin"), ("down", "destination")):
+        chosen = messages[messages["direction"] == direction]
+        turns = chosen.groupby([chosen[end].astype(str), "round"])["bytes"].sum()
+        most = turns.groupby(level=0).max().reindex(platforms.index, fill_value=0)
+        table[f"bytes_{direction}"] = most.groupby(platforms).transform("max").to_numpy()
+    return table

@@ -1,0 +1,55 @@
+"""Recognise a node's own rows of telemetry in what it sends, whatever they are wrapped in."""
+
+import math
+from collections.abc import Sequence
+from functools import cached_property
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor
+
+from learning.seeds import stream
+
+
+class Telemetry:
+    """The rows that a node holds. Views and exact copies are found; anything computed is not."""
+
+    def __init__(self, parts: Sequence[Tensor]) -> None:
+        self._parts = [part for part in parts if part.numel()]
+        self._widths = {math.prod(part.shape[1:]) for part in self._parts}
+
+    def rows_in(self, tensor: Tensor) -> int:
+        """How many of the rows a tensor holds. A view counts each row's worth of values."""
+        for part in self._parts:
+            if tensor.numel() and _memory(tensor) == _memory(part):
+                columns = tensor.ndim and tensor.stride(0) == part.stride(0)
+                return len(tensor) if columns else -(-tensor.numel() // part[0].numel())
+        if not tensor.is_floating_point() and not any(tensor.dtype == p.dtype for p in self._parts):
+            return 0
+        # Rows stand along the last axes, or end to end.
+        lengths = {math.prod(tensor.shape[axis:]) for axis in range(tensor.ndim)}
+        return sum(
+            int(np.isin(_hashes(tensor.reshape(-1, width)), self._hashes).sum())
+            for width in self._widths
+            if width in lengths or (tensor.ndim == 1 and not len(tensor) % width)
+        )
+
+    def rows_in_numbers(self, values: Sequence[object]) -> int:
+        """The same for the values of a plain container, as `tolist` makes them."""
+        plain = len(values) in self._widths and all(isinstance(each, float) for each in values)
+        return self.rows_in(torch.tensor(values)) if plain else 0
+
+    @cached_property
+    def _hashes(self) -> NDArray[np.uint64]:
+        return np.concatenate([_hashes(part.flatten(1)) for part in self._parts])
+
+
+def _memory(tensor: Tensor) -> int:
+    return tensor.untyped_storage().data_ptr()
+
+
+def _hashes(rows: Tensor) -> NDArray[np.uint64]:
+    bits = rows.detach().float().contiguous().numpy().view(np.uint32)
+    factors = stream(0, "row hashes").integers(2**63, size=bits.shape[1], dtype=np.uint64)
+    return np.einsum("ij,j->i", bits, factors * 2 + 1)  # type: ignore[no-any-return]
