@@ -10,10 +10,10 @@ if TYPE_CHECKING:
     from constellation_sim.api import contact_table as contact_table
     from constellation_sim.api import figure as figure
     from constellation_sim.api import link_graph as link_graph
+    from constellation_sim.api import open_run as open_run
     from constellation_sim.api import run_scenario as run_scenario
     from constellation_sim.api import run_study as run_study
     from constellation_sim.results.folder import Run as Run
-    from constellation_sim.results.folder import open_run as open_run
     from constellation_sim.results.study_folder import Study as Study
     from constellation_sim.results.study_folder import open_study as open_study
     from constellation_sim.scenario.load import load_scenario as load_scenario
@@ -24,12 +24,12 @@ _HOMES = {
     "contact_table": "constellation_sim.api",
     "figure": "constellation_sim.api",
     "link_graph": "constellation_sim.api",
+    "open_run": "constellation_sim.api",
     "run_scenario": "constellation_sim.api",
     "run_study": "constellation_sim.api",
     "Study": "constellation_sim.results.study_folder",
     "open_study": "constellation_sim.results.study_folder",
     "Run": "constellation_sim.results.folder",
-    "open_run": "constellation_sim.results.folder",
     "load_scenario": "constellation_sim.scenario.load",
     "Scenario": "constellation_sim.scenario.model",
     "InputError": "learning.inputs.errors",

@@ -1,5 +1,6 @@
 """The functions for notebooks and scripts. PyTorch and matplotlib load only where needed."""
 
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -7,8 +8,10 @@ import pandas as pd
 
 from constellation_sim.contacts.plan import ContactPlan
 from constellation_sim.orbits.constellation import build_constellation
+from constellation_sim.results import folder as run_folder
 from constellation_sim.results.folder import Run
 from constellation_sim.results.study_folder import Study
+from constellation_sim.samples import read_samples
 from constellation_sim.scenario.load import load_scenario
 from constellation_sim.scenario.model import Scenario
 from learning.inputs.errors import InputError, SettingError
@@ -28,6 +31,15 @@ def run_scenario(
     from constellation_sim.run import run
 
     return run(_loaded(scenario), None if out is None else Path(out), **options)
+
+
+def open_run(folder: Path | str, scenario: Path | str | None = None) -> Run:
+    """Open a run folder, unless it is damaged. No code in it can run.
+
+    `samples` reads the run's inputs again: as the file `scenario` says, if they have moved or are
+    Python code.
+    """
+    return run_folder.open_run(folder, partial(read_samples, scenario_file=scenario))
 
 
 def run_study(
@@ -63,11 +75,17 @@ def link_graph(scenario: Scenario | str | Path, time_s: float) -> "nx.DiGraph[st
         return graph.link_graph(plan, time_s, rate_mbps)
 
 
-def figure(run: Run | Study | str | Path, name: str, **options: Any) -> "Figure":
+def figure(
+    run: Run | Study | str | Path, name: str, *, scenario: Path | str | None = None, **options: Any
+) -> "Figure":
     """One figure of a run or a study. The keywords are those of `plot`, such as `width_in`."""
     from constellation_sim.plots import draw
 
-    return draw.figure(run.folder if isinstance(run, Run | Study) else run, name, **options)
+    folder = run.folder if isinstance(run, Run | Study) else run
+    reader = run.read_samples if isinstance(run, Run) else None
+    if scenario or not reader:
+        reader = partial(read_samples, scenario_file=scenario)
+    return draw.figure(folder, name, read_samples=reader, **options)
 
 
 def contact_plan(scenario: Scenario) -> ContactPlan:

@@ -1,6 +1,5 @@
 """One run: from a scenario to a finished run folder."""
 
-import hashlib
 import platform
 import signal
 import threading
@@ -16,8 +15,12 @@ from constellation_sim.fleet.simulation import Setup, Simulation
 from constellation_sim.fleet.summary import run_summary
 from constellation_sim.fleet.tables import run_tables
 from constellation_sim.orbits.constellation import build_constellation
-from constellation_sim.results.folder import Run, claim, open_run, write_run
+from constellation_sim.results.checksums import checksum
+from constellation_sim.results.destination import claim_outside_studies
+from constellation_sim.results.folder import Run, open_run, write_run
+from constellation_sim.samples import read_samples
 from constellation_sim.scenario.model import Scenario
+from learning.chance import chance_caveats
 from learning.data.dataset import Holder
 from learning.data.load import input_files, load_dataset
 from learning.inputs.errors import InputError
@@ -70,7 +73,7 @@ def run(
     """After Ctrl-C, the logs so far are written, with the stop reason `interrupted`."""
     began = time.perf_counter()
     chosen = choose_device(device)
-    with claim(out, f"{scenario.name}-{scenario.method}", overwrite) as claimed:
+    with claim_outside_studies(out, f"{scenario.name}-{scenario.method}", overwrite) as claimed:
         setup = prepare(scenario)
         inputs = input_checksums(scenario)
         with (
@@ -82,8 +85,10 @@ def run(
         tables = run_tables(setup, outcome)
         clients = [satellite.deployed for satellite in outcome.satellites]
         save_models(claimed.staging / "models", setup.dataset, outcome.server, clients)
+        caveats = [*setup.dataset.caveats, *chance_caveats(setup.dataset, outcome.scores.confusion)]
         summary = {
             "name": scenario.name,
+            "caveats": [caveat._asdict() for caveat in caveats],
             **run_summary(setup, outcome, tables),
             "data_source": scenario.data and scenario.data.source,
             "training_steps": trainer.steps_done,
@@ -97,7 +102,7 @@ def run(
         from constellation_sim.plots.draw import draw_defaults
 
         draw_defaults(claimed.final)
-    return open_run(claimed.final)
+    return open_run(claimed.final, read_samples)
 
 
 @contextmanager
@@ -132,21 +137,9 @@ def input_checksums(scenario: Scenario) -> dict[str, str]:
             _method(scenario).file,
         ]
     try:
-        return {str(file): _checksum(file, *_stamp(file)) for file in files if file}
+        return {str(file): checksum(file) for file in files if file}
     except OSError as error:
         raise InputError(f"{error.filename}: {error.strerror}; check the path") from error
-
-
-def _stamp(file: Path) -> tuple[int, int]:
-    status = file.stat()
-    return status.st_size, status.st_ctime_ns
-
-
-@cache
-def _checksum(file: Path, *stamp: int) -> str:
-    """A study reads each version of a file once, however many runs use it."""
-    with file.open("rb") as stream:
-        return hashlib.file_digest(stream, "sha256").hexdigest()
 
 
 @cache

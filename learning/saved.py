@@ -3,12 +3,12 @@
 import json
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any, Self
 
 import numpy as np
-from pydantic import BaseModel, Field, TypeAdapter, ValidationError
+from pydantic import BaseModel, Field, FiniteFloat, TypeAdapter, ValidationError, model_validator
 from safetensors import SafetensorError
-from safetensors.torch import load_file, save_file
+from safetensors.torch import load_file, save
 
 from learning.data.dataset import Dataset, Scaler
 from learning.inputs.errors import InputError
@@ -23,8 +23,14 @@ RESTORE = "restore the files as the run wrote them"
 
 class SavedPlatform(BaseModel):
     channels: tuple[str, ...]
-    mean: list[float]
-    scale: list[float]
+    mean: list[FiniteFloat]
+    scale: list[Annotated[FiniteFloat, Field(gt=0)]]
+
+    @model_validator(mode="after")
+    def _scales_each_channel(self) -> Self:
+        if not len(self.channels) == len(self.mean) == len(self.scale):
+            raise ValueError("the lengths differ")
+        return self
 
     @property
     def scaler(self) -> Scaler:
@@ -53,8 +59,14 @@ class Index(BaseModel):
     """The relay's model for each platform, if the method has one."""
     clients: dict[str, SavedClient]
 
+    @model_validator(mode="after")
+    def _knows_its_platforms(self) -> Self:
+        if {*self.relay, *(own.platform for own in self.clients.values())} - self.platforms.keys():
+            raise ValueError("a platform is missing")
+        return self
 
-def _file(folder: Path, number: int) -> Path:
+
+def model_file(folder: Path, number: int) -> Path:
     return folder / f"model-{number}.safetensors"
 
 
@@ -65,10 +77,8 @@ def save_models(
     numbers = {w: number for number, w in enumerate(dict.fromkeys([*server.values(), *clients]))}
     for weights, number in numbers.items():
         tensors = {name: tensor.clone() for name, tensor in weights.tensors().items()}
-        try:
-            save_file(tensors, _file(folder, number))
-        except SafetensorError as error:
-            raise OSError(f"{_file(folder, number)}: {error}") from error
+        # safetensors' own `save_file` makes a file that only its owner can read.
+        model_file(folder, number).write_bytes(save(tensors))
     index = Index(
         classes=dataset.classes,
         reading=dict(dataset.reading),
@@ -115,7 +125,7 @@ def _damaged(path: Path, error: ValidationError) -> InputError:
 
 def load_weights(folder: Path, index: Index, number: int, network_file: Path | None) -> Weights:
     """No code runs but that of `network_file`, which the caller names."""
-    path = _file(folder, number)
+    path = model_file(folder, number)
     try:
         saved = index.models[number]
         network: Network
@@ -133,4 +143,10 @@ def load_weights(folder: Path, index: Index, number: int, network_file: Path | N
     shapes = {name: entry.shape for name, entry in network.layout.items()}
     if shapes != {name: tuple(tensor.shape) for name, tensor in tensors.items()}:
         raise InputError(f"{path}: its tensors do not fit the network; use the run's own network")
-    return Weights(network, network.flatten(tensors))
+    if network.classes != len(index.classes):
+        raise InputError(f"{folder / INDEX}: its classes are not the network's; {RESTORE}")
+    weights = Weights(network, network.flatten(tensors))
+    # Training ends before it deploys such weights, and a failing disk often leaves zeros.
+    if not weights.values.isfinite().all() or not weights.values.any():
+        raise InputError(f"{path}: is damaged: its weights are not finite, or all zero; {RESTORE}")
+    return weights

@@ -28,13 +28,13 @@ def contacts(
     from constellation_sim.contacts import exports
     from constellation_sim.network.rates import rate_function
     from constellation_sim.results.csv_files import write_csv
-    from constellation_sim.results.folder import claim
+    from constellation_sim.results.destination import claim_outside_studies
     from constellation_sim.scenario.load import load_scenario
 
     loaded = load_scenario(scenario, assignments)
     with loaded.explain():
         plan = contact_plan(loaded)
-        with claim(out, f"{loaded.name}-contacts", overwrite) as folder:
+        with claim_outside_studies(out, f"{loaded.name}-contacts", overwrite) as folder:
             write_csv(plan.table(plan.horizon_s), folder.staging / "contacts.csv")
             write_csv(plan.constellation.table(), folder.staging / "nodes.csv")
             (folder.staging / "scenario.yaml").write_text(loaded.to_yaml(), "utf-8")

@@ -9,7 +9,6 @@ from cyclopts.validators import Number
 from constellation_sim.cli.parameters import Flag
 from constellation_sim.cli.terminal import say, say_table
 from constellation_sim.plots.units import counted, percent
-from learning.inputs.drafts import replacing
 from learning.inputs.errors import InputError
 
 
@@ -47,10 +46,11 @@ def diagnose(
     out
         The CSV file to write. By default FILE's name with -diagnosis.csv, here.
     overwrite
-        Replace that file if it exists.
+        Replace an earlier diagnosis there. Any other file gets -kept in its name.
     """
-    from constellation_sim.results.csv_files import write_csv
+    from constellation_sim.results.csv_files import csv_bytes
     from constellation_sim.results.folder import open_run
+    from constellation_sim.results.staging import export
 
     run = open_run(folder)
     out = out or Path(f"{file.stem}-diagnosis.csv")
@@ -64,11 +64,13 @@ def diagnose(
         node,
         platform,
         network,
+        seed=run.summary.get("seed"),
         variable=variable,
         sample_rate_hz=sample_rate_hz,
     )
-    with replacing(out) as draft:
-        write_csv(rows, draft)
+    export(out.parent, {out.name: csv_bytes(rows)}, overwrite)
+    for caveat in run.caveats:
+        say(caveat)
     confidence = rows.groupby("class", observed=True)["confidence"].mean()
     say_table(
         [
@@ -80,6 +82,8 @@ def diagnose(
             ),
         ]
     )
+    if gaps := int(rows["class"].isna().sum()):
+        say(f"No class for {counted(gaps, 'row')} with a gap; the column `missing` says where.")
     say(f"Wrote {counted(len(rows), 'row')} to {out}")
 
 

@@ -38,6 +38,8 @@ def progress_words(now: Progress) -> str:
 
 def say_summary(run: Run) -> None:
     summary = run.summary
+    for caveat in run.caveats:
+        say(caveat)
     ending = _ENDINGS.get(summary["stop_reason"], summary["stop_reason"])
     rounds = f"{counted(summary['rounds'], 'round')} and " if summary["rounds"] else ""
     say(
@@ -46,7 +48,7 @@ def say_summary(run: Run) -> None:
     )
     if summary["stop_reason"] != "finished" and summary.get("stop_detail"):
         say(summary["stop_detail"])
-    say_table([*_score_rows(summary), *_cost_rows(summary), *_caveat_rows(summary)], text_columns=2)
+    say_table([*_score_rows(summary), *_cost_rows(summary), *_note_rows(summary)], text_columns=2)
     say_where(run.folder)
 
 
@@ -72,7 +74,7 @@ def _cost_rows(summary: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
     yield "Turns", f"{fewest:,}{' for every client' if fewest == most else spread}"
 
 
-def _caveat_rows(summary: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
+def _note_rows(summary: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
     for key in ("unreachable", "lost"):
         if names := summary[key]:
             yield key.capitalize(), f"{counted(len(names), 'client')}: {named(names)}"

@@ -10,9 +10,6 @@ from constellation_sim.fleet.simulation import Outcome, Setup
 from learning.data.dataset import Dataset
 from learning.scores import ClientScores
 
-SAMPLE_ROWS = 30
-MOST_SAMPLE_VALUES = 100_000
-
 
 def run_tables(setup: Setup, outcome: Outcome) -> dict[str, pd.DataFrame]:
     journal, transfers = outcome.journal, outcome.network_tables["transfers"]
@@ -29,8 +26,7 @@ def run_tables(setup: Setup, outcome: Outcome) -> dict[str, pd.DataFrame]:
         "notes": pd.DataFrame(journal.notes, columns=Noted._fields),
         "failures": pd.DataFrame(journal.failures, columns=Failure._fields),
         "nodes": setup.constellation.table(),
-        "classes": _classes(setup.dataset),
-        "samples": _samples(setup.dataset),
+        "classes": classes_table(setup.dataset),
     }
 
 
@@ -74,7 +70,7 @@ def _confusion(outcome: Outcome, dataset: Dataset) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=["model", "true", "predicted", "rows"])
 
 
-def _classes(dataset: Dataset) -> pd.DataFrame:
+def classes_table(dataset: Dataset) -> pd.DataFrame:
     rows = [
         (client.name, dataset.classes[label], count)
         for client in dataset.clients
@@ -82,23 +78,3 @@ def _classes(dataset: Dataset) -> pd.DataFrame:
         if count
     ]
     return pd.DataFrame(rows, columns=["node", "class", "rows"])
-
-
-def _samples(dataset: Dataset) -> pd.DataFrame:
-    """A few scaled test rows of each class, spread evenly, for the figure of the data."""
-    parts = []
-    for platform, data in dataset.platforms.items():
-        labels, width = np.unique(data.test.y), len(data.channels)
-        most = min(SAMPLE_ROWS, max(1, MOST_SAMPLE_VALUES // max(1, len(labels) * width)))
-        for label in labels:
-            members = np.flatnonzero(data.test.y == label)
-            x = data.test.x[members[:: -(-len(members) // most)]]
-            columns = {
-                "platform": platform,
-                "class": dataset.classes[label],
-                "sample": np.arange(len(x)).repeat(width),
-                "channel": np.tile(data.channels, len(x)),
-                "value": x.ravel().astype(float),
-            }
-            parts.append(pd.DataFrame(columns))
-    return pd.concat(parts, ignore_index=True)

@@ -33,3 +33,5 @@ class FolderKind(Generic[Source]):
     report_figures: tuple[str, ...]
     report: Callable[[Source, Mapping[str, bytes]], str]
     """Gives the page, from the PNG bytes of those `report_figures` that had something to show."""
+    data_figures: tuple[str, ...] = ()
+    """Those that show rows of the data. A folder gets them of a user's data only when asked."""

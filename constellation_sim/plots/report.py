@@ -46,6 +46,8 @@ class Page:
     """What must be quoted with the answer: where the data came from, and what travelled."""
     warnings: Sequence[str]
     sections: Sequence[Section]
+    caveats: Sequence[str] = ()
+    """Why the answer means little. They come before it."""
 
 
 def render(page: Page) -> str:

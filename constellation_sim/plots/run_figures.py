@@ -1,6 +1,7 @@
 """Every figure of a run folder, by name."""
 
 from functools import partial
+from pathlib import Path
 
 from constellation_sim.plots.curves import COSTS, run_accuracy
 from constellation_sim.plots.globe import globe
@@ -10,10 +11,18 @@ from constellation_sim.plots.run_report import run_report
 from constellation_sim.plots.samples import projection, signals
 from constellation_sim.plots.timeline import timeline
 from constellation_sim.plots.traffic import latency, throughput
-from constellation_sim.results.folder import open_run
+from constellation_sim.results.damage import check_summary
+from constellation_sim.results.folder import Run, SampleReader, open_run
+
+
+def open_to_draw(folder: Path, read_samples: SampleReader | None = None) -> Run:
+    run = open_run(folder, read_samples)
+    check_summary(folder, run.summary)
+    return run
+
 
 RUN = FolderKind(
-    open=open_run,
+    open=open_to_draw,
     figures={
         "timeline": timeline,
         **{f"accuracy_{cost}": partial(run_accuracy, cost=cost) for cost in COSTS},
@@ -29,4 +38,5 @@ RUN = FolderKind(
     # Every run waits for these, so the report says the rest in tables.
     report_figures=("timeline", "confusion"),
     report=run_report,
+    data_figures=("signals", "projection"),
 )

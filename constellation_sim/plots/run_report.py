@@ -59,6 +59,7 @@ def run_report(run: Run, images: Mapping[str, bytes]) -> str:
     page = Page(
         title=f"{summary['method']} on {summary['name']}",
         subtitle=f"{counted(len(run.clients), 'client')} · {network} · seed {summary['seed']}",
+        caveats=run.caveats,
         answer=_answer(summary),
         headlines=_headlines(summary),
         facts=[data_fact([run]), raw_rows_fact(summary.get("raw_rows_sent") or 0)],
@@ -222,7 +223,7 @@ def _provenance(summary: Mapping[str, Any]) -> list[str | Table]:
     versions = ", ".join(f"{name} {v}" for name, v in (summary.get("versions") or {}).items())
     parts: list[str | Table] = [
         "In this folder, “constellation-sim run scenario.yaml” repeats the run, and"
-        " “constellation-sim plot .” draws all its figures.",
+        " “constellation-sim plot .” draws its figures.",
         f"Trained on {summary.get('device')}, with {versions}.",
     ]
     if inputs := list((summary.get("inputs") or {}).items()):

@@ -3,9 +3,10 @@
 Text is always quoted and numbers never are, so a satellite called 00042 or NA comes back as text.
 """
 
+import io
 import re
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 import numpy as np
 import pandas as pd
@@ -27,13 +28,24 @@ _NUMERIC_OBJECTS = {"boolean", "integer", "floating", "mixed-integer-float", "em
 
 def write_csv(table: pd.DataFrame, path: Path) -> None:
     """Write `table` without its index. Columns named `*_s` are rounded to the microsecond."""
+    with path.open("wb") as file:
+        _write(table, file)
+
+
+def csv_bytes(table: pd.DataFrame) -> bytes:
+    """What `write_csv` would write."""
+    buffer = io.BytesIO()
+    _write(table, buffer)
+    return buffer.getvalue()
+
+
+def _write(table: pd.DataFrame, file: BinaryIO) -> None:
     columns = [_written(str(name), values) for name, values in table.items()]
     names = [_guarded(str(name)) for name in table.columns]
     header = ",".join(name if re.fullmatch(r"[\w.]+", name) else _quoted(name) for name in names)
-    with path.open("wb") as file:
-        file.write(f"{header}\n".encode())
-        options = pyarrow.csv.WriteOptions(include_header=False, batch_size=1 << 16)
-        pyarrow.csv.write_csv(pa.table(columns, names=names), file, options)
+    file.write(f"{header}\n".encode())
+    options = pyarrow.csv.WriteOptions(include_header=False, batch_size=1 << 16)
+    pyarrow.csv.write_csv(pa.table(columns, names=names), file, options)
 
 
 def read_csv(path: Path) -> pd.DataFrame:

@@ -4,17 +4,18 @@ import itertools
 import json
 import math
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from datetime import datetime
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from constellation_sim.results import staging
+from constellation_sim.results import damage, staging
 from constellation_sim.results.csv_files import read_csv, write_csv
 from constellation_sim.results.staging import SUMMARY
 from learning.inputs.drafts import replacing
@@ -78,7 +79,7 @@ def _new_folder(parent: Path, name: str) -> Path:
 
 
 def _check_free(folder: Path, overwrite: bool) -> None:
-    if staging.holds_results(folder):
+    if _holds_results(folder):
         if not overwrite:
             raise InputError(
                 f"{folder}: holds earlier results; choose another folder, or pass --overwrite"
@@ -90,9 +91,16 @@ def _check_free(folder: Path, overwrite: bool) -> None:
         )
 
 
+def _holds_results(folder: Path) -> bool:
+    """A copy made with `cp -r run/*` has no ledger, and is known by its summary."""
+    with suppress(InputError):
+        return staging.holds_results(folder) or bool(_parsed_summary(folder))
+    return False
+
+
 def _publish(claimed: Claim) -> None:
     staging.commit(claimed.staging)
-    earlier = staging.holds_results(claimed.final) and not _was_interrupted(claimed.final)
+    earlier = _holds_results(claimed.final) and not _was_interrupted(claimed.final)
     if earlier and _was_interrupted(claimed.staging):
         aside = _new_folder(claimed.final, "interrupted")
         claimed.staging.rename(aside / staging.STAGING)
@@ -102,7 +110,7 @@ def _publish(claimed: Claim) -> None:
 
 def _was_interrupted(folder: Path) -> bool:
     try:
-        return read_summary(folder).get("stop_reason") == "interrupted"
+        return _parsed_summary(folder).get("stop_reason") == "interrupted"
     except InputError:
         return False
 
@@ -118,8 +126,9 @@ def write_run(
 
 
 def write_summary(folder: Path, summary: Mapping[str, Any]) -> None:
-    """Write summary.json, with the format's version, as JSON that any reader accepts."""
-    plain = _plain({"format_version": FORMAT_VERSION, **summary})
+    """Write summary.json, as JSON that any reader accepts, once the logs and models are there."""
+    checksums = {damage.CHECKSUMS: damage.checksums(folder)}
+    plain = _plain({"format_version": FORMAT_VERSION, **summary, **checksums})
     with replacing(folder / SUMMARY) as draft:
         draft.write_text(json.dumps(plain, indent=2, default=str) + "\n", "utf-8")
 
@@ -135,7 +144,13 @@ def _plain(value: object) -> object:
 
 
 def read_summary(folder: Path) -> dict[str, Any]:
-    """Read summary.json, and refuse a folder that is unfinished or from a newer version."""
+    """Read summary.json, and refuse a folder that is unfinished, damaged or of a newer version."""
+    summary = _parsed_summary(folder)
+    damage.check_files(folder, summary)
+    return summary
+
+
+def _parsed_summary(folder: Path) -> dict[str, Any]:
     path = folder / SUMMARY
     if not folder.is_dir():
         raise InputError(f"{folder}: no such folder; name the folder that a run wrote")
@@ -169,14 +184,17 @@ class _Table:
     def __get__(self, run: "Run", owner: type) -> pd.DataFrame:
         if run is None:  # help() and editors look at the class
             return self
-        path = run.folder / f"{self.name}.csv"
-        table = read_csv(path)
-        if missing := [column for column in self.columns if column not in table]:
-            raise InputError(
-                f"{path}:1: has no column `{missing[0]}`; restore the file as the run wrote it"
-            )
-        vars(run)[self.name] = table
+        table = vars(run)[self.name] = _read_table(run, self.name, self.columns)
         return table
+
+
+def _read_table(run: "Run", name: str, columns: list[str]) -> pd.DataFrame:
+    path = run.folder / f"{name}.csv"
+    table = read_csv(path)
+    if missing := [column for column in columns if column not in table]:
+        raise InputError(f"{path}:1: has no column `{missing[0]}`; {damage.REMEDY}")
+    damage.check_table(path, table, run.summary)
+    return table
 
 
 @dataclass(frozen=True, eq=False)
@@ -185,6 +203,7 @@ class Run:
 
     folder: Path
     summary: dict[str, Any] = field(repr=False)
+    read_samples: "SampleReader | None" = field(default=None, repr=False)
 
     classes = _Table("node class rows")
     clients = _Table("node platform turns bytes_up bytes_down accuracy")
@@ -199,13 +218,36 @@ class Run:
     notes = _Table("time_s round node name value")
     outages = _Table("node link cause start_s end_s")
     rounds = _Table("round phase start_s end_s bytes_up bytes_down")
-    samples = _Table("platform class sample channel value")
     scores = _Table("time_s round bytes_total")
     transfers = _Table(
         "round link direction origin destination sender receiver start_s end_s bytes acquire_s"
     )
 
+    @property
+    def caveats(self) -> list[str]:
+        """Why the result means little, if it does."""
+        return [caveat["text"] for caveat in self.summary.get("caveats", ())]
 
-def open_run(folder: Path | str) -> Run:
-    """Open a run folder. Only JSON and CSV are read, so no code in it can run."""
-    return Run(Path(folder), read_summary(Path(folder)))
+    @property
+    def holds_samples(self) -> bool:
+        """Whether the folder has rows of the data, in samples.csv, as those of version 0.1 do."""
+        is_logged = "samples.csv" in self.summary.get(damage.CHECKSUMS, ["samples.csv"])
+        return is_logged and (self.folder / "samples.csv").is_file()
+
+    @cached_property
+    def samples(self) -> pd.DataFrame:
+        """A few scaled test rows of each class, a line for each value, from the run's inputs."""
+        if self.holds_samples:
+            return _read_table(self, "samples", ["platform", "class", "sample", "channel", "value"])
+        if self.read_samples is None:
+            raise InputError(f"{self.folder}: open it with constellation_sim.open_run for its data")
+        return self.read_samples(self)
+
+
+SampleReader = Callable[[Run], pd.DataFrame]
+"""Reads a run's inputs again. It is handed in, since this part knows no scenarios and no data."""
+
+
+def open_run(folder: Path | str, read_samples: SampleReader | None = None) -> Run:
+    """Open a run folder, unless it is damaged. Only JSON and CSV are read, so no code can run."""
+    return Run(Path(folder), read_summary(Path(folder)), read_samples)

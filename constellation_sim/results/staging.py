@@ -1,34 +1,43 @@
-"""Fill a results folder all at once or not at all, under a lock, sparing files that are not ours.
+"""Write files all at once or not at all, under a lock, and by the rule of `ownership`.
 
-New files wait in a hidden sub-folder. Writing their list there is the moment of commitment: before
-it they are thrown away, and after it whoever next holds the lock finishes moving them into place.
-The list stays with the results, and only what it names is ever deleted.
+A result's files wait in a hidden sub-folder. Writing their ledger there is the moment of
+commitment: before it they are thrown away, and after it whoever next holds the lock finishes moving
+them into place.
 """
 
-import json
-import os
+import hashlib
 import shutil
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import filelock
 
+from constellation_sim.results.checksums import checksum
+from constellation_sim.results.ownership import (
+    EXPORTS,
+    RESULTS,
+    files_in,
+    is_users,
+    make_way,
+    read_ledger,
+    set_aside,
+    write_ledger,
+)
+from constellation_sim.results.ownership import SUMMARY as SUMMARY
 from learning.inputs.drafts import replacing
 from learning.inputs.errors import InputError
 
-SUMMARY = "summary.json"
-"""Marks a whole result: the first file to go, and the last to arrive."""
-
 STAGING = ".constellation-sim.partial"
 _LOCK = ".constellation-sim.lock"
-_FILE_LIST = ".constellation-sim.files"
+_EXPORT_WAIT_S = 10
+"""Exports take a moment each, so those that share a folder wait their turn."""
 
 
 @contextmanager
-def locked(folder: Path) -> Iterator[None]:
+def locked(folder: Path, wait_s: float = 0) -> Iterator[None]:
     """Make `folder` and keep other writers out. The lock dies with its process."""
-    lock = filelock.FileLock(folder / _LOCK, timeout=0)
+    lock = filelock.FileLock(folder / _LOCK, timeout=wait_s)
     try:
         folder.mkdir(parents=True, exist_ok=True)
         lock.acquire()
@@ -53,12 +62,12 @@ def contents(folder: Path) -> list[Path]:
 
 
 def holds_results(folder: Path) -> bool:
-    return (folder / _FILE_LIST).is_file()
+    return (folder / RESULTS).is_file()
 
 
 def commit(staging: Path) -> None:
     """Declare the staged files complete."""
-    _write_list(staging, _files(staging))
+    write_ledger(staging / RESULTS, {name: checksum(staging / name) for name in files_in(staging)})
 
 
 def settle(folder: Path) -> None:
@@ -66,58 +75,64 @@ def settle(folder: Path) -> None:
     staging = folder / STAGING
     if holds_results(staging):
         _remove_results(folder)
-        for name in sorted(_files(staging), key=lambda name: name == SUMMARY):
-            _move(staging / name, folder / name)
-        (staging / _FILE_LIST).replace(folder / _FILE_LIST)
+        staged = read_ledger(staging / RESULTS)
+        for name in sorted(files_in(staging), key=lambda name: name == SUMMARY):
+            make_way(folder, name, staged.get(name))
+            (staging / name).replace(folder / name)
+        (staging / RESULTS).replace(folder / RESULTS)
     shutil.rmtree(staging, ignore_errors=True)
 
 
-def adopt(folder: Path, paths: Iterable[Path]) -> None:
-    """Count files made later, such as figures, among the results that an overwrite removes."""
-    if holds_results(folder):
-        inside = (path.relative_to(folder) for path in paths if path.is_relative_to(folder))
-        _write_list(folder, _read_list(folder) | {path.as_posix() for path in inside})
-
-
-def _files(folder: Path) -> set[str]:
-    return {
-        (Path(parent) / name).relative_to(folder).as_posix()
-        for parent, _, names in os.walk(folder)
-        for name in names
-    } - {_FILE_LIST}
-
-
-def _write_list(folder: Path, names: set[str]) -> None:
-    with replacing(folder / _FILE_LIST) as draft:
-        draft.write_text(json.dumps(sorted(names), indent=0), "utf-8")
-
-
-def _read_list(folder: Path) -> set[str]:
-    try:
-        return set(json.loads((folder / _FILE_LIST).read_bytes()))
-    except (ValueError, TypeError):
-        return set()
-
-
 def _remove_results(folder: Path) -> None:
-    if not holds_results(folder):
-        return
-    # The list may have come with someone else's folder: it can only pick among the files inside.
-    names = _read_list(folder) & _files(folder)
+    """A changed file is set aside, since under its own name it would pass for a new result."""
+    written = read_ledger(folder / RESULTS)
+    # The ledger may have come with someone else's folder: it can only pick among the files inside.
+    names = written.keys() & files_in(folder)
     for name in sorted(names, key=lambda name: name != SUMMARY):
-        (folder / name).unlink()
+        if is_users(folder / name, written[name]):
+            set_aside(folder / name)
+        else:
+            (folder / name).unlink()
     for parent in sorted({p for name in names for p in Path(name).parents[:-1]}, reverse=True):
         with suppress(OSError):
             (folder / parent).rmdir()
-    (folder / _FILE_LIST).unlink()
+    (folder / RESULTS).unlink(missing_ok=True)
 
 
-def _move(source: Path, target: Path) -> None:
-    target.parent.mkdir(parents=True, exist_ok=True)
-    # Earlier results are gone by now, so whatever is in the way is the user's own.
-    spare = target
-    while os.path.lexists(spare):
-        spare = spare.with_stem(f"{spare.stem}-kept")
-    if spare != target:
-        target.rename(spare)
-    source.rename(target)
+def add_to_results(folder: Path, files: Mapping[str, bytes]) -> None:
+    """Write files that were made from a result, such as its figures, and that go when it does."""
+    with locked(folder):
+        _write(folder / (RESULTS if holds_results(folder) else EXPORTS), files)
+
+
+def export(folder: Path, files: Mapping[str, bytes], overwrite: bool) -> None:
+    """Write files among the user's own. Without `overwrite`, one in the way stops all writing."""
+    with locked(folder, _EXPORT_WAIT_S):
+        written, results = read_ledger(folder / EXPORTS), read_ledger(folder / RESULTS)
+        for name, content in files.items():
+            path = folder / name
+            if name in results:
+                raise InputError(f"{path}: is part of the results there; choose another --out")
+            if not overwrite and is_users(path, written.get(name), _checksum_of(content)):
+                raise InputError(
+                    f"{path}: is your own file, or has changed since it was written; choose another"
+                    " --out, or pass --overwrite, which keeps it under a name with -kept"
+                )
+        _write(folder / EXPORTS, files)
+
+
+def _write(ledger: Path, files: Mapping[str, bytes]) -> None:
+    folder, written = ledger.parent, read_ledger(ledger)
+    try:
+        for name, content in files.items():
+            new = _checksum_of(content)
+            make_way(folder, name, written.get(name), new)
+            with replacing(folder / name) as draft:
+                draft.write_bytes(content)
+            written[name] = new
+    finally:
+        write_ledger(ledger, written)
+
+
+def _checksum_of(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from learning.data import signals
 from learning.data.columns import is_time, matrix
@@ -26,6 +27,8 @@ def read_rows(
     sample_rate_hz: float | None = None,
 ) -> tuple[Raw, pd.DataFrame]:
     """Rows by `channels`, and a table that says where in the file each row is.
+
+    If rows have gaps, which stay NaN, that table's column `missing` names them.
 
     `reading` is the training data's. A signal file's variable and rate are those given here, else
     those in a manifest beside it, else those of training.
@@ -65,15 +68,26 @@ def _table_rows(path: Path, channels: Sequence[str], time: str | None) -> tuple[
         raise InputError(f"{path}: lacks the columns {listed(lacking)}, which the model reads")
     columns = [spelling.get(plain(name)) or find_column(table, name, path) for name in channels]
     x = matrix(table, columns, path)
-    if (gaps := ~np.isfinite(x)).any():
-        place = int(gaps.any(axis=0).argmax())
-        remedy = "enter a finite number, or remove the row"
+    gaps = ~np.isfinite(x)
+    if gaps.any(axis=1).all():
+        place = int(gaps.sum(axis=0).argmax())
+        remedy = "no row has a finite number for every channel, so none can be labelled"
         raise cell_error(table, columns[place], path, gaps[:, place], remedy)
     where = pd.DataFrame({"line": table.index})
     clocks = (name for name in table.columns if name not in columns and is_time(table[name]))
     if clock := (time and optional_column(table, time)) or next(clocks, None):
         where["time"] = table[clock].array
+    if gaps.any():
+        where["missing"] = _gap_names(gaps, columns)
     return x, where
+
+
+def _gap_names(gaps: NDArray[np.bool_], columns: Sequence[str]) -> NDArray[np.object_]:
+    """For each row, the columns in which it has no finite number."""
+    names = np.full(len(gaps), "", object)
+    for column, lacking in zip(columns, gaps.T, strict=True):
+        names[lacking] = [f"{so_far}, {column}" if so_far else column for so_far in names[lacking]]
+    return names
 
 
 def _listing(path: Path, manifest_name: str) -> Entry | None:

@@ -13,6 +13,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from constellation_sim.results.checksums import checksum
 from constellation_sim.results.csv_files import write_csv
 from constellation_sim.results.folder import FORMAT_VERSION, claim, open_run, write_run
 from constellation_sim.results.staging import STAGING
@@ -94,9 +95,8 @@ def test_a_folder_from_someone_else_cannot_have_outside_files_deleted(out, tmp_p
     mine.write_text("mine")
     save(out, 1)
     (out / "link").symlink_to(tmp_path)
-    (out / ".constellation-sim.files").write_text(
-        json.dumps(["../mine.txt", str(mine), "link/mine.txt"])
-    )
+    names = ["../mine.txt", str(mine), "link/mine.txt"]
+    (out / ".constellation-sim.files").write_text(json.dumps(dict.fromkeys(names, checksum(mine))))
     save(out, 2, overwrite=True)
     assert mine.read_text() == "mine"
 
@@ -215,6 +215,7 @@ def test_the_summary_is_strict_json(tmp_path):
         "format_version": FORMAT_VERSION,
         "a": None,
         "b": {"c": 0.5, "d": [None, 3]},
+        "checksums": {},
     }
 
 
