@@ -6,7 +6,7 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from functools import cache
+from functools import cache, partial
 from importlib.metadata import version
 from pathlib import Path
 
@@ -102,7 +102,8 @@ def run(
         from constellation_sim.plots.draw import draw_defaults
 
         draw_defaults(claimed.final)
-    return open_run(claimed.final, read_samples)
+    # The caller has just run this scenario's code, so reading its data again may do so too.
+    return open_run(claimed.final, partial(read_samples, scenario_file=claimed.final))
 
 
 @contextmanager

@@ -38,7 +38,7 @@ def _dataset(run: Run, scenario_file: Path | str | None) -> Dataset:
     if (data := scenario.data) is None:
         raise InputError(f"{path}: has no `data`")
     if not scenario_file and (data.source == "python" or getattr(data, "trust_pickles", False)):
-        raise InputError(f"{data.file}: reading it runs code, which a folder alone never does")
+        raise InputError(f"{path}: reading its data runs code, which a folder alone never does")
     with scenario.explain():
         recorded = set(run.summary.get("inputs", {}).values())
         for file in input_files(data):

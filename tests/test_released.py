@@ -1,5 +1,6 @@
 """What version 0.1 stored opens, plots and diagnoses as it did then, unless it is damaged."""
 
+import json
 import os
 import shutil
 from pathlib import Path
@@ -87,7 +88,18 @@ def test_a_log_cut_within_a_line_is_refused(command, name):
 
 
 @pytest.mark.parametrize(
-    "name", ["transfers", "messages", "links", "rounds", "scores", "confusion"]
+    "name",
+    [
+        "transfers",
+        "messages",
+        "links",
+        "rounds",
+        "scores",
+        "confusion",
+        "clients",
+        "classes",
+        "nodes",
+    ],
 )
 def test_a_log_that_lost_whole_lines_is_refused(name):
     path = Path(f"run/{name}.csv")
@@ -95,6 +107,18 @@ def test_a_log_that_lost_whole_lines_is_refused(name):
     path.write_bytes(b"".join(lines[: len(lines) // 2]))
     with pytest.raises(sim.InputError, match=f"{name}.csv: has lost rows"):
         getattr(sim.open_run("run"), name)
+
+
+@pytest.mark.parametrize(
+    "changes", [{"network": "ideal"}, {"method": "local"}, {"duration_h": 1e-5}]
+)
+def test_no_whole_log_is_taken_for_a_cut_one(changes):
+    sim.run_scenario(sim.load_scenario("scenario.yaml", changes), "new", workers=1, figures=False)
+    summary = json.loads(Path("new/summary.json").read_text())
+    logs = [Path(name).stem for name in summary.pop("checksums") if name.endswith(".csv")]
+    Path("new/summary.json").write_text(json.dumps(summary))
+    for name in logs:
+        assert len(getattr(sim.open_run("new"), name)) == len(pd.read_csv(f"new/{name}.csv"))
 
 
 @pytest.mark.parametrize("factor", [float("nan"), 0, 1e30])

@@ -92,6 +92,9 @@ def plot(
     if REPORT in names or not (names or (folder / _PAGE).exists()):
         page[_PAGE] = _report(kind, source, chosen)[0]
 
+    if is_inside and set(names) & set(kind.data_figures) and _is_private(source):
+        _log.warning("The figures show rows of your data; remove them before you share the folder.")
+
     if out is not None and target.resolve() != (folder / FIGURES).resolve():
         staging.export(target, files | page, overwrite)
         return [target / name for name in files | page]
@@ -101,12 +104,17 @@ def plot(
     return [folder / name for name in files]
 
 
+def _is_private(run: Run) -> bool:
+    """A user's own source may call itself synthetic, and still be nobody else's business."""
+    return run.summary.get("data_source") != "adcs"
+
+
 def _left_out(kind: FolderKind[Any], run: Run, is_inside: bool) -> Sequence[str]:
     """The data figures, if they would put a user's rows into the folder, or cannot be had."""
     if not kind.data_figures or run.holds_samples:
         return ()
     names = " and ".join(kind.data_figures)
-    if is_inside and run.summary.get("data_source") != "adcs":
+    if is_inside and _is_private(run):
         _log.warning("Left out %s, which show rows of your data; name them to draw them.", names)
         return kind.data_figures
     try:

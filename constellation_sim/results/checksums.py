@@ -13,7 +13,9 @@ def checksum(file: Path) -> str:
     status = file.stat()
     if time.time_ns() - status.st_ctime_ns < _CLOCK_TICK_NS:
         return _computed(file)
-    return _remembered(file.absolute(), status.st_size, status.st_ctime_ns, status.st_mtime_ns)
+    # On Windows `st_ctime_ns` is the time of creation, and elsewhere that of any change.
+    version = (status.st_ino, status.st_size, status.st_ctime_ns, status.st_mtime_ns)
+    return _remembered(file.absolute(), *version)
 
 
 def _computed(file: Path) -> str:

@@ -13,6 +13,7 @@ from typing import Any
 import pandas as pd
 
 from constellation_sim.results.checksums import checksum
+from constellation_sim.results.csv_files import read_csv
 from constellation_sim.results.ownership import SUMMARY
 from learning.inputs.errors import InputError
 
@@ -64,15 +65,17 @@ def check_summary(folder: Path, summary: Mapping[str, Any]) -> None:
 
 
 def check_table(path: Path, table: pd.DataFrame, summary: Mapping[str, Any]) -> None:
-    """Refuse a log without a checksum that has lost whole lines, as far as the summary tells."""
+    """Refuse a log without a checksum that has lost whole lines, as far as the rest tells."""
     if CHECKSUMS not in summary:
         check_summary(path.parent, summary)
-        if not _is_whole(path.stem, table, summary):
-            raise InputError(f"{path}: has lost rows, or disagrees with {SUMMARY}; {REMEDY}")
+        if not _is_whole(path, table, summary):
+            raise InputError(f"{path}: has lost rows, or disagrees with the other files; {REMEDY}")
 
 
-def _is_whole(name: str, table: pd.DataFrame, summary: Mapping[str, Any]) -> bool:
-    match name:
+def _is_whole(path: Path, table: pd.DataFrame, summary: Mapping[str, Any]) -> bool:
+    match path.stem:
+        case "links" if summary.get("network") == "ideal":
+            return True
         case "transfers" | "links":
             return bool(table["bytes"].sum() == summary["bytes_total"])
         case "messages":
@@ -81,7 +84,7 @@ def _is_whole(name: str, table: pd.DataFrame, summary: Mapping[str, Any]) -> boo
         case "rounds":
             return len(table) == summary.get("rounds")
         case "scores":
-            final = [key for key in table if key in summary and summary[key] is not None]
+            final = [key for key in table.columns if summary.get(key) is not None]
             last = table.tail(1).assign(sim_time_s=table["time_s"])
             return len(table) > 0 and all(
                 _is_close(last[key].item(), summary[key]) for key in [*final, "sim_time_s"]
@@ -89,15 +92,12 @@ def _is_whole(name: str, table: pd.DataFrame, summary: Mapping[str, Any]) -> boo
         case "confusion":
             models = 1 + (summary.get("server_accuracy") is not None)
             return 0 < len(table) == models * table["predicted"].nunique() ** 2
-        case "clients":
-            accuracy = summary.get("client_accuracy")
-            return len(table) > 0 and (
-                accuracy is None or _is_close(table["accuracy"].mean(), accuracy)
-            )
+        case "clients" | "classes":
+            nodes = read_csv(path.with_name("nodes.csv")).reindex(columns=["node", "role"])
+            return set(nodes.loc[nodes["role"] == "client", "node"]) <= set(table["node"])
         case "nodes":
-            return {"client", "relay"} <= set(table["role"])
-        case "classes" | "samples":
-            return len(table) > 0
+            clients = read_csv(path.with_name("clients.csv")).reindex(columns=["node"])
+            return set(clients["node"]) <= set(table["node"]) and "relay" in set(table["role"])
     return True
 
 

@@ -17,7 +17,7 @@ def test_run_says_what_its_summary_holds(command, tmp_path):
     status, out, _ = command("run", save(tmp_path), "--seed", 3, "--out", "first", "--no-figures")
     summary = json.loads(Path("first/summary.json").read_text())
     assert (status, summary["seed"]) == (0, 3)
-    assert out.startswith("fedavg on mine finished after 2 rounds")
+    assert out.splitlines()[len(summary["caveats"])].startswith("fedavg on mine finished after 2 ")
     assert f"{summary['server_accuracy']:.1%} accuracy" in out
     assert f"{summary['majority_accuracy']:.1%} accuracy by always" in out
     assert "synthetic" in out

@@ -1,5 +1,7 @@
 """The timeline shows what the logs hold, in the right lanes, whatever their size."""
 
+import json
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -13,6 +15,7 @@ from constellation_sim.plots.draw import figure, plot
 from constellation_sim.plots.enlargement import kept_stretches
 from constellation_sim.plots.lanes import LAYERS, Lanes, shares
 from constellation_sim.results.csv_files import read_csv
+from constellation_sim.results.folder import write_summary
 from learning.inputs.errors import InputError
 from tests.plots.legibility import flaws, texts
 from tests.plots.made_up import made_up_run
@@ -148,6 +151,7 @@ def test_a_run_that_took_no_time_is_laid_out_by_round(tmp_path):
 def test_a_method_without_rounds_has_its_first_transfers_enlarged(tmp_path):
     folder = made_up_run(tmp_path, summary={"rounds": 0})
     (folder / "rounds.csv").write_text("round,phase,start_s,end_s,bytes_up,bytes_down\n")
+    write_summary(folder, json.loads((folder / "summary.json").read_text()))
     assert "First transfers, enlarged" in texts(figure(folder, "timeline"))
 
 
