@@ -25,6 +25,13 @@ class Holder(NamedTuple):
     catalogue_number: int | None = None
 
 
+class Caveat(NamedTuple):
+    """Why a result means little."""
+
+    kind: str
+    text: str
+
+
 @dataclass(frozen=True)
 class Labelled:
     """Rows by channels, each row's index in `Dataset.classes`, and its working condition."""
@@ -92,6 +99,7 @@ class Dataset:
     synthetic: bool = False
     notes: tuple[str, ...] = ()
     """What a reader of the results must know, such as a fault split into blocks of time."""
+    caveats: tuple[Caveat, ...] = ()
     files: Mapping[Path, str | None] = field(default_factory=dict)
     """Each input file, with the client that it went to, if it went to one."""
     reading: Mapping[str, Any] = field(default_factory=dict)

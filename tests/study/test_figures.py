@@ -11,6 +11,7 @@ from constellation_sim.plots.draw import plot
 from constellation_sim.plots.study_figures import STUDY
 from constellation_sim.plots.style import styled
 from constellation_sim.results.csv_files import read_csv, write_csv
+from constellation_sim.results.folder import write_summary
 from tests.plots.browser import visit
 from tests.plots.legibility import flaws, texts
 from tests.plots.made_up import made_up_run
@@ -61,8 +62,9 @@ def test_a_figure_says_when_it_leaves_settings_out(tmp_path):
 
 def test_a_first_seed_without_a_score_does_not_hide_the_others(tmp_path):
     made_up_run(tmp_path / "runs" / "unscored", names=2, scores=lambda log: log.head(0))
-    runs = made_up_study(tmp_path, {("a", "afdl"): [None, 0.6]}).runs
-    write_csv(runs.assign(folder=["runs/unscored", "runs/one"]), tmp_path / "runs.csv")
+    study = made_up_study(tmp_path, {("a", "afdl"): [None, 0.6]})
+    write_csv(study.runs.assign(folder=["runs/unscored", "runs/one"]), tmp_path / "runs.csv")
+    write_summary(tmp_path, study.summary)
     (bar,) = figure(tmp_path, "methods").axes[0].patches
     assert bar.get_width() == pytest.approx(60)
     plot(tmp_path, ["accuracy_mb", "pareto"])

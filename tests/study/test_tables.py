@@ -9,7 +9,7 @@ from constellation_sim.plots.study_answer import answer, cautions
 from constellation_sim.plots.study_tables import study_tables
 from constellation_sim.plots.table_files import latex, markdown, write_table
 from constellation_sim.results.csv_files import read_csv
-from constellation_sim.results.folder import open_run
+from constellation_sim.results.folder import open_run, write_summary
 from constellation_sim.results.study_folder import CLIENT_VALIDATION, SERVER_VALIDATION, open_study
 from constellation_sim.study.gather import best_tuned, cost_to_target
 from learning.inputs.errors import InputError
@@ -185,8 +185,9 @@ def test_names_stay_text(tmp_path):
 
 
 def test_runs_csv_cannot_lead_out_of_the_folder(tmp_path):
-    made_up_study(tmp_path, SCORES)
+    summary = made_up_study(tmp_path, SCORES).summary
     path = tmp_path / "runs.csv"
     path.write_text(path.read_text().replace("runs/one", "runs/../../other", 1))
+    write_summary(tmp_path, summary)
     with pytest.raises(InputError, match=r"runs\.csv:2: `folder`"):
         open_study(tmp_path)
