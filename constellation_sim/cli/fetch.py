@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from constellation_sim.cli.terminal import progress_bar, say
+from constellation_sim.cli.terminal import complain, progress_bar, say
 
 
 def fetch(
@@ -14,6 +14,8 @@ def fetch(
     mirror: str | None = None,
 ) -> None:
     """Download a public data set, or CelesTrak's orbits. No other command downloads anything.
+
+    After a failure or Ctrl-C, the same command goes on where it stopped.
 
     Parameters
     ----------
@@ -34,6 +36,7 @@ def fetch(
             out,
             group=group,
             mirror=mirror,
+            warn=complain,
             progress=lambda file, done, total: show(done, total, f"{file}, {done / 1e6:,.1f} MB"),
         )
     say(f"Ready. The file for a scenario to name is {path}")

@@ -1,24 +1,16 @@
-"""Download a public data set, on request only, and leave nothing half written."""
+"""Download a public data set, on request only."""
 
-import http.client
-import urllib.error
-import urllib.request
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
-from typing import BinaryIO
 
-from learning.data.fetch_catalogue import MANIFEST, Recording, Remote, find_package
+from filelock import FileLock, Timeout
+
+from learning.data.download import Progress, download
+from learning.data.fetch_catalogue import MANIFEST, Recording, find_package
 from learning.inputs.drafts import replacing
 from learning.inputs.errors import InputError
 from learning.inputs.names import quoted
-
-Progress = Callable[[str, int, int | None], None]
-"""Called with a file's name, its bytes so far, and its size if the server gave one."""
-
-ATTEMPTS = 5
-TIMEOUT_S = 60
-BLOCK_BYTES = 1 << 18
-BROKEN_OFF = (ConnectionError, TimeoutError, http.client.IncompleteRead)
 
 
 def fetch(
@@ -28,10 +20,12 @@ def fetch(
     group: str | None = None,
     progress: Progress | None = None,
     mirror: str | None = None,
+    warn: Callable[[str], None] | None = None,
 ) -> Path:
     """Download what `folder` (data/NAME) lacks, and return the file for a scenario to name.
 
     `group` picks CelesTrak's satellites. `mirror` is a web folder with files of the same names.
+    `warn` is told the cause and the length of each pause between attempts.
     """
     package = find_package(name, group)
     if mirror is not None and not mirror.startswith(("http://", "https://")):
@@ -46,14 +40,32 @@ def fetch(
             folder / MANIFEST, lambda path: path.read_bytes() == manifest, f"{name}'s manifest"
         )
         for remote in missing:
-            address = f"{mirror.rstrip('/')}/{remote.name}" if mirror else remote.address
-            _download(remote._replace(address=address), folder, progress or (lambda *_: None))
+            if mirror:
+                remote = remote._replace(
+                    address=f"{mirror.rstrip('/')}/{remote.name}", retried=True
+                )
+            with _alone(folder / f".{remote.name}.lock"):
+                download(remote, folder, progress or (lambda *_: None), warn or (lambda _: None))
         if lacks_manifest:
             with replacing(folder / MANIFEST) as draft:
                 draft.write_bytes(manifest)
     except OSError as error:
         raise InputError(f"{folder}: {error.strerror or error}; choose another folder") from error
     return folder / (MANIFEST if package.recordings else package.files[0].name)
+
+
+@contextmanager
+def _alone(lock: Path) -> Iterator[None]:
+    """Two downloads that add to one file would spoil it."""
+    try:
+        held = FileLock(lock, timeout=0).acquire()
+    except Timeout:
+        raise InputError(f"{lock.parent}: another fetch is writing here; let it finish") from None
+    try:
+        with held:
+            yield
+    finally:
+        lock.unlink(missing_ok=True)
 
 
 def _manifest(recordings: Sequence[Recording]) -> bytes:
@@ -65,60 +77,3 @@ def _lacks(path: Path, is_good: Callable[[Path], bool], expected: str) -> bool:
     if path.exists() and not is_good(path):
         raise InputError(f"{path}: this is not {expected}; move it away, or choose another folder")
     return not path.exists()
-
-
-def _download(remote: Remote, folder: Path, progress: Progress) -> None:
-    with replacing(folder / remote.name) as draft:
-        with draft.open("wb") as file:
-            whole = any(_continue(remote, file, progress) for _ in range(ATTEMPTS))
-        if not whole:
-            raise InputError(
-                f"{remote.address}: the transfer broke off {ATTEMPTS} times; fetch again later"
-            )
-        if not remote.is_good(draft):
-            with draft.open(encoding="utf-8", errors="replace") as text:
-                opening = text.read(100)
-            raise InputError(
-                f"{remote.address}: the answer is not {remote.expected}, and begins "
-                f"{quoted(opening)}; check the address, or fetch again later"
-            )
-
-
-def _continue(remote: Remote, file: BinaryIO, progress: Progress) -> bool:
-    """Ask for what `file` still lacks, and say whether all of it came."""
-    with _open(remote.address, file.tell()) as response:
-        if response.status != http.HTTPStatus.PARTIAL_CONTENT:
-            file.seek(0)
-            file.truncate()
-        total = None if response.length is None else file.tell() + response.length
-        try:
-            while block := response.read(BLOCK_BYTES):
-                if (total or file.tell()) > remote.max_bytes:
-                    raise InputError(
-                        f"{remote.address}: the answer is over {remote.max_bytes:,} bytes, too "
-                        f"large to be {remote.expected}; check the address"
-                    )
-                file.write(block)
-                progress(remote.name, file.tell(), total)
-        except BROKEN_OFF:
-            return False
-    return total in (None, file.tell())
-
-
-def _open(address: str, offset: int) -> http.client.HTTPResponse:
-    headers = {"User-Agent": "constellation-sim"} | (
-        {"Range": f"bytes={offset}-"} if offset else {}
-    )
-    try:
-        request = urllib.request.Request(address, headers=headers)
-        response: http.client.HTTPResponse = urllib.request.urlopen(request, timeout=TIMEOUT_S)
-    except urllib.error.HTTPError as error:
-        error.close()
-        raise InputError(
-            f"{address}: the server answered {error.code} {quoted(error.reason)}; "
-            "fetch again later, or name a copy with --mirror"
-        ) from error
-    except (OSError, ValueError, http.client.HTTPException) as error:
-        cause = getattr(error, "reason", error)
-        raise InputError(f"{address}: {cause}; check the address and the connection") from error
-    return response

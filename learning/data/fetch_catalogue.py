@@ -46,6 +46,7 @@ CWRU_SHA256 = {
     137: "a81b621153e426aa32848be8157c42bcd81065a28ac7655a9a6597f3889fa3ef",
     138: "b43eeb67badeb129047ddd3658bf673815dc4bd445facb4217eb04653bb2e11d",
 }
+CELESTRAK_ADDRESS = "https://celestrak.org/NORAD/elements/gp.php"
 UESTC_ADDRESS = (
     "https://raw.githubusercontent.com/ChangLiu2024/UESTC-Bearing-Dataset/"
     "2091a655c31b075f0388b96bb7e81f4e3099b027/Data"
@@ -71,6 +72,10 @@ class Remote(NamedTuple):
     expected: str
     """What a good file is, for messages."""
     max_bytes: int = 200_000_000
+    changes: bool = False
+    """Whether the server's file changes with time, so that parts of two answers must not meet."""
+    retried: bool = True
+    """Whether the server may be asked again after a failure."""
 
 
 class Package(NamedTuple):
@@ -140,9 +145,11 @@ def _celestrak(group: str | None) -> Package:
             "celestrak needs a group, of letters, digits and hyphens; "
             "add for example --group iridium-NEXT"
         )
-    address = f"https://celestrak.org/NORAD/elements/gp.php?GROUP={group}&FORMAT=json"
+    address = f"{CELESTRAK_ADDRESS}?GROUP={group}&FORMAT=json"
     expected = "a list of element sets in JSON"
-    return Package([Remote(f"{group.lower()}.json", address, _holds_elements, expected)])
+    name = f"{group.lower()}.json"
+    # CelesTrak blocks addresses that retry.
+    return Package([Remote(name, address, _holds_elements, expected, changes=True, retried=False)])
 
 
 def _holds_signal(path: Path) -> bool:

@@ -1,18 +1,22 @@
-"""`fetch` against a server of the test's own: whole, right files, or none."""
+"""`fetch` against a server of the test's own: right files, and no byte thrown away."""
 
 import hashlib
 import io
 import json
+import re
 import threading
+from datetime import UTC, datetime, timedelta
+from email.utils import format_datetime
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
 import pytest
 from scipy.io import savemat
 
-from learning.data import fetch_catalogue
+from learning.data import download, fetch_catalogue
 from learning.data.checksum import Checksum
 from learning.data.fetch import fetch
 from learning.data.fetch_catalogue import find_package
@@ -26,12 +30,27 @@ class Handler(BaseHTTPRequestHandler):
     def do_GET(self):
         server, name = self.server, self.path.removeprefix("/")
         server.asked.append(name)
+        server.headers.append(self.headers)
+        if answer := server.answers.pop(0) if server.answers else None:
+            status, headers, page = answer
+            self.send_response(status)
+            for header in headers.items():
+                self.send_header(*header)
+            self.end_headers()
+            self.wfile.write(page)
+            return
         if name not in server.files:
             self.send_error(404)
             return
-        wanted = self.headers["Range"] if server.resumes else None
-        body = server.files[name][int(wanted[6:-1]) if wanted else 0 :]
+        wanted, size = self.headers["Range"] if server.resumes else None, len(server.files[name])
+        first = int(wanted[6:-1]) if wanted else 0
+        if wanted and first >= size:
+            self.send_error(416)
+            return
+        body = server.files[name][first:]
         self.send_response(206 if wanted else 200)
+        if wanted:
+            self.send_header("Content-Range", f"bytes {first}-{size - 1}/{size}")
         if server.states_length:
             self.send_header("Content-Length", str(len(body)))
         self.end_headers()
@@ -48,6 +67,8 @@ def server(tmp_path, monkeypatch):
     with HTTPServer(("127.0.0.1", 0), Handler) as server:
         server.files, server.asked, server.cuts = {"demo.json": ELEMENTS}, [], []
         server.resumes = server.states_length = True
+        server.answers, server.headers, server.pauses_s = [], [], []
+        monkeypatch.setattr(download, "time", SimpleNamespace(sleep=server.pauses_s.append))
         server.address = f"http://127.0.0.1:{server.server_port}"
         thread = threading.Thread(target=server.serve_forever, args=[0.01])
         thread.start()
@@ -151,27 +172,104 @@ def test_after_a_failure_whole_files_stay_and_are_not_asked_for_again(server, ba
     assert (len(server.asked), len(left_behind())) == (14, 17)
 
 
+ARCHIVE = bytes(range(250)) * 4
+PART = Path("data/esa/ESA-Mission1.zip.unfinished")
+BUSY = (503, {}, b"")
+
+
+@pytest.fixture
+def fetch_archive(server, monkeypatch):
+    server.files["ESA-Mission1.zip"] = ARCHIVE
+    checksum = Checksum("md5", hashlib.md5(ARCHIVE).hexdigest())
+    monkeypatch.setattr(fetch_catalogue, "ESA_CHECKSUM", checksum)
+    return lambda **options: fetch("esa", mirror=server.address, **options).read_bytes()
+
+
 @pytest.mark.parametrize("resumes", [True, False])
-def test_a_broken_transfer_is_taken_up_again(server, resumes):
-    server.resumes, server.cuts = resumes, [100, 50]
-    assert fetch_group(server).read_bytes() == ELEMENTS
-    assert len(server.asked) == 3
+def test_a_broken_transfer_is_taken_up_again_after_a_pause(server, fetch_archive, resumes):
+    server.resumes, server.cuts, server.answers = resumes, [100, 50], [None, BUSY]
+    warnings = []
+    assert fetch_archive(warn=warnings.append) == ARCHIVE
+    last = "bytes=150-" if resumes else "bytes=100-"
+    assert [sent["Range"] for sent in server.headers] == [None, "bytes=100-", "bytes=100-", last]
+    assert server.pauses_s == [2, 4, 2 if resumes else 8]
+    assert re.search("503 .*again in 4 s", warnings[1])
+    assert re.fullmatch(r"constellation-sim/\d+\.\d+.*", server.headers[0]["User-Agent"])
+    assert left_behind() == ["ESA-Mission1.zip"]
 
 
-def test_a_transfer_that_keeps_breaking_leaves_nothing(server):
-    server.cuts = [10] * 9
-    with pytest.raises(InputError, match="broke off 5 times"):
-        fetch_group(server)
-    assert left_behind() == []
+def test_attempts_that_bring_bytes_are_not_counted(server, fetch_archive):
+    server.cuts = [50] * 19
+    assert fetch_archive() == ARCHIVE
 
 
-def test_an_interrupt_leaves_nothing(server):
+@pytest.mark.parametrize(
+    ("answers", "message"),
+    [
+        ([BUSY] * 5, "503 .*go on from the 400 bytes"),
+        ([(429, {"Retry-After": "3600"}, b"")], "fetch again in 60 min"),
+        ([(404, {}, b"")], "404"),
+        ([(200, {}, b"<html>Down for maintenance" * 99)], "Down for maintenance"),
+        ([(206, {"Content-Range": "bytes 0-2/1000"}, b"abc")] * 5, "another part"),
+    ],
+)
+def test_no_failure_loses_what_has_come(server, fetch_archive, answers, message):
+    server.cuts, server.answers = [400], [None, *answers]
+    with pytest.raises(InputError, match=message):
+        fetch_archive()
+    assert (left_behind(), PART.read_bytes()) == ([PART.name], ARCHIVE[:400])
+    assert fetch_archive() == ARCHIVE
+    assert server.headers[-1]["Range"] == "bytes=400-"
+
+
+def test_the_pause_that_a_server_asks_for_is_kept(server, fetch_archive):
+    soon = format_datetime(datetime.now(UTC) + timedelta(seconds=200), usegmt=True)
+    server.answers = [(429, {"Retry-After": after}, b"") for after in ("45", soon, "soon")]
+    assert fetch_archive() == ARCHIVE
+    assert server.pauses_s == [45, pytest.approx(170, abs=30), 8]
+
+
+@pytest.mark.parametrize("cut", [400, None])
+def test_an_interrupt_keeps_what_has_come(server, fetch_archive, cut):
     def interrupt(*_):
         raise KeyboardInterrupt
 
+    server.cuts = [cut]
     with pytest.raises(KeyboardInterrupt):
-        fetch_group(server, progress=interrupt)
-    assert left_behind() == []
+        fetch_archive(progress=interrupt)
+    assert (left_behind(), PART.read_bytes()) == ([PART.name], ARCHIVE[:cut])
+    assert (fetch_archive(), len(server.asked)) == (ARCHIVE, 2)
+
+
+@pytest.mark.parametrize("content", [b"wrong", bytes(2000)])
+def test_a_spoilt_part_is_fetched_afresh(fetch_archive, content):
+    PART.parent.mkdir(parents=True)
+    PART.write_bytes(content)
+    assert (fetch_archive(), left_behind()) == (ARCHIVE, ["ESA-Mission1.zip"])
+
+
+def test_two_fetches_never_add_to_one_file(fetch_archive):
+    def fetch_too(*_):
+        with pytest.raises(InputError, match="another fetch"):
+            fetch_archive()
+
+    assert fetch_archive(progress=fetch_too) == ARCHIVE
+
+
+def test_elements_of_two_answers_are_never_joined(server):
+    server.cuts = [100]
+    assert fetch_group(server).read_bytes() == ELEMENTS
+    assert [sent["Range"] for sent in server.headers] == [None, None]
+
+
+@pytest.mark.parametrize("status", [403, 503])
+def test_celestrak_is_asked_once_and_its_reason_is_shown(server, monkeypatch, status):
+    monkeypatch.setattr(fetch_catalogue, "CELESTRAK_ADDRESS", f"{server.address}/gp.php")
+    reason = "The data have not changed since your last download of this group, an hour ago."
+    server.answers = [(status, {}, f"<p>{reason}</p>".encode())]
+    with pytest.raises(InputError, match=f"{status} .*wrote '{reason}'"):
+        fetch_group(server, mirror=None)
+    assert (len(server.asked), left_behind()) == (1, [])
 
 
 def test_an_answer_far_too_large_is_cut_off(server):
