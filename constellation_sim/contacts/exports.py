@@ -5,7 +5,9 @@ import math
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from datetime import timedelta
+from itertools import pairwise
 from pathlib import Path
+from statistics import fmean
 from typing import NamedTuple
 
 import numpy as np
@@ -19,6 +21,16 @@ from learning.inputs.errors import SettingError
 from learning.inputs.units import BYTES_S_PER_MBPS, HOUR_S
 
 RATE_SAMPLES = 9
+ION_FASTEST_BYTES_S = 2**32 - 1
+"""A faster rate would wrap around."""
+ION_LINE_LENGTH = 250
+"""ION reads 255 characters at a time, and would take the rest of a line for a command."""
+ION_HEADER = """\
+# Times count from when ionadmin starts, since ION purges contacts that lie in the past.
+# To count them from the scenario's start, remove the # of the next line.
+# @ {start:%Y/%m/%d-%H:%M:%S}
+# Rates are in bytes a second. The nodes are:
+"""
 MAX_CZML_POSITIONS = 10_000_000
 ROLE_COLOURS = {
     "client": [86, 180, 233, 255],
@@ -35,50 +47,90 @@ class Window(NamedTuple):
     end_s: float
 
 
+class _Contact(NamedTuple):
+    """From one whole second to another. `size` is a rate, or a light time."""
+
+    start: int
+    stop: int
+    size: int
+
+
 def write_ion(
     plan: ContactPlan, path: Path, rate_mbps: RateFunction, acquisition_s: Mapping[str, float]
 ) -> None:
     """An ionrc file, with a contact in each direction for each window after its acquisition.
 
     ION counts whole seconds, so contacts are rounded inwards and light times up. It allows a pair
-    one contact at a time, so of two links between the same nodes the earlier window has priority.
+    one contact at a time, so where two links join the same nodes it gets the faster.
     """
     constellation = plan.constellation
     late_s = constellation.start.microsecond / 1e6
-    free_from: dict[tuple[int, int], int] = {}
+    usable = defaultdict(list)
+    for link, a, b, window in _every_window(plan):
+        start = math.ceil(window.start_s + acquisition_s.get(link, 0) + late_s)
+        if start < (stop := math.floor(window.end_s + late_s)):
+            usable[min(a, b), max(a, b)].append((start, stop, link))
     with path.open("w", encoding="ascii") as file:
-        file.write("# Rates are in bytes a second. The nodes are:\n")
-        # As JSON, no name can break out of its comment.
-        file.writelines(f"# {n.index + 1} {json.dumps(n.name)}\n" for n in constellation.nodes)
-        file.write(f"@ {constellation.start:%Y/%m/%d-%H:%M:%S}\n")
-        for link, a, b, window in _every_window(plan):
-            pair = low, high = min(a, b), max(a, b)
-            ready_s = window.start_s + acquisition_s.get(link, 0) + late_s
-            start = max(math.ceil(ready_s), free_from.get(pair, 0))
-            stop = math.floor(window.end_s + late_s)
-            if start >= stop:
-                continue
-            free_from[pair] = stop
-            ranges_km = _ranges_km(plan, link, a, b, window, rate_mbps)
-            for sender, receiver in ((a, b), (b, a)):
-                rates = [rate_mbps(link, sender, receiver, range_km) for range_km in ranges_km]
-                if bytes_s := round(sum(rates) / len(rates) * BYTES_S_PER_MBPS):
-                    file.write(
-                        f"a contact +{start} +{stop} {sender + 1} {receiver + 1} {bytes_s}\n"
-                    )
-            light_s = math.ceil(max(ranges_km) / LIGHT_KM_S)
-            file.write(f"a range +{start} +{stop} {low + 1} {high + 1} {light_s}\n")
+        file.write(ION_HEADER.format(start=constellation.start))
+        for node in constellation.nodes:
+            # As JSON, no name can break out of its comment.
+            file.write(f"# {node.index + 1} {json.dumps(node.name)}"[:ION_LINE_LENGTH] + "\n")
+        for (a, b), windows in usable.items():
+            file.writelines(_pair_lines(plan, a, b, windows, rate_mbps))
 
 
-def _ranges_km(
-    plan: ContactPlan, link: str, a: int, b: int, window: Window, rate_mbps: RateFunction
-) -> list[float]:
-    """Ranges spread over the window, or only the middle one if the rate does not follow them."""
-    near, far = ((rate_mbps(link, a, b, km), rate_mbps(link, b, a, km)) for km in (1.0, LIGHT_KM_S))
+def _pair_lines(
+    plan: ContactPlan, a: int, b: int, windows: list[tuple[int, int, str]], rate_mbps: RateFunction
+) -> Iterator[str]:
+    late_s = plan.constellation.start.microsecond / 1e6
+    contacts: dict[tuple[int, int], list[_Contact]] = {(a, b): [], (b, a): []}
+    ranges: list[_Contact] = []
+    near, far = (
+        [rate_mbps(link, *way, km) for link in {w[2] for w in windows} for way in contacts]
+        for km in (1.0, LIGHT_KM_S)
+    )
     count = 1 if near == far else RATE_SAMPLES
-    step_s = (window.end_s - window.start_s) / count
-    times_s = (window.start_s + (sample + 0.5) * step_s for sample in range(count))
-    return [plan.constellation.range_km(a, b, time_s) for time_s in times_s]
+    for start, stop, links in _stretches(windows):
+        times_s = (start - late_s + (n + 0.5) * (stop - start) / count for n in range(count))
+        ranges_km = [plan.constellation.range_km(a, b, time_s) for time_s in times_s]
+        for way, found in contacts.items():
+            mbps = max(fmean([rate_mbps(link, *way, km) for km in ranges_km]) for link in links)
+            if bytes_s := round(min(mbps * BYTES_S_PER_MBPS, ION_FASTEST_BYTES_S)):
+                _append(found, _Contact(start, stop, bytes_s))
+        light_s = math.ceil(max(ranges_km) / LIGHT_KM_S)
+        if ranges and ranges[-1].stop == start:
+            start, _, before_s = ranges.pop()
+            light_s = max(light_s, before_s)
+        ranges.append(_Contact(start, stop, light_s))
+    for (sender, receiver), found in contacts.items():
+        for start, stop, bytes_s in found:
+            if start < stop:
+                yield f"a contact +{start} +{stop} {sender + 1} {receiver + 1} {bytes_s}\n"
+    for start, stop, light_s in ranges:
+        yield f"a range +{start} +{stop} {a + 1} {b + 1} {light_s}\n"
+
+
+def _stretches(windows: list[tuple[int, int, str]]) -> Iterator[tuple[int, int, set[str]]]:
+    """Cut a pair's windows wherever a link comes or goes, and give the links that are up."""
+    edges = sorted((second, link) for *seconds, link in windows for second in seconds)
+    up: set[str] = set()
+    for (start, link), (stop, _) in pairwise(edges):
+        up = up ^ {link}
+        if up and start < stop:
+            yield start, stop, up
+
+
+def _append(contacts: list[_Contact], new: _Contact) -> None:
+    """ION ignores a contact that starts in the second in which the last stops. So two that touch
+    become one, or the slower gives up a second."""
+    if contacts and (last := contacts[-1]).stop == new.start:
+        if last.size == new.size:
+            new = new._replace(start=contacts.pop().start)
+        elif last.size < new.size:
+            contacts[-1] = last._replace(stop=last.stop - 1)
+        else:
+            new = new._replace(start=new.start + 1)
+    contacts.append(new)
 
 
 def write_czml(plan: ContactPlan, path: Path) -> None:

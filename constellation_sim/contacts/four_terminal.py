@@ -18,14 +18,18 @@ class FourTerminals:
     """Thins one relay's windows. It takes the chunks in order, and remembers whom it holds."""
 
     def __init__(self, constellation: Constellation, relay: int, satellites: Ints) -> None:
-        self.relay, self._constellation = relay, constellation
-        orbits = constellation.mean_orbits(np.append(satellites, relay))
+        self.relay, self._constellation, self._satellites = relay, constellation, satellites
+        self._held: dict[int, int] = {}
+        self.find_neighbours(0.0)
+
+    def find_neighbours(self, time_s: float) -> None:
+        """Point the fore and aft terminals at the nearest satellites of the relay's plane."""
+        satellites = self._satellites[self._constellation.alive(self._satellites, time_s)]
+        orbits = self._constellation.mean_orbits(np.append(satellites, self.relay), time_s)
         own_row, rows = len(satellites), np.arange(len(satellites))
         in_plane = rows[orbits.shares_plane(own_row, rows)]
-        in_order = satellites[in_plane[np.argsort(orbits.lead_deg(own_row, in_plane))]]
-        self._in_plane = in_order
-        self._fore_and_aft = np.concatenate([in_order[:1], in_order[-1:]])
-        self._held: dict[int, int] = {}
+        self._in_plane = satellites[in_plane[np.argsort(orbits.lead_deg(own_row, in_plane))]]
+        self._fore_and_aft = np.concatenate([self._in_plane[:1], self._in_plane[-1:]])
 
     def thin(self, seen: Spans, peers: Ints, start_s: float, length_ms: int) -> Spans:
         """Of the windows `seen`, each with its peer, the parts that a terminal serves."""

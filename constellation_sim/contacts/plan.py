@@ -19,7 +19,8 @@ from constellation_sim.contacts.settings import (
     LinkGeometry,
 )
 from constellation_sim.contacts.spans import Spans
-from constellation_sim.contacts.tracks import Flights, Sites, Tracks
+from constellation_sim.contacts.topology import PAIRING_PERIOD_S
+from constellation_sim.contacts.tracks import Flights
 from constellation_sim.orbits.arrays import Floats, Ints
 from constellation_sim.orbits.constellation import Constellation
 from constellation_sim.orbits.decay import STEP_S
@@ -134,16 +135,16 @@ class ContactPlan:
 
     def _plan_chunk(self, until_s: float) -> None:
         start_s = self.known_s
-        steps = min(self._chunk_steps, math.ceil((self.horizon_s - start_s) / STEP_S))
+        end_s = self.horizon_s
+        if any(link.drifts for link in self._links):
+            end_s = min(end_s, (start_s // PAIRING_PERIOD_S + 1) * PAIRING_PERIOD_S)
+        steps = min(self._chunk_steps, math.ceil((end_s - start_s) / STEP_S))
 
         @cache
-        def tracks(group: str) -> Tracks:
-            nodes = self.constellation.indices(group)
-            if self.constellation.nodes[nodes[0]].on_ground:
-                return Sites(self.constellation, nodes, steps)
-            return Flights(self.constellation, nodes, start_s, steps)
+        def flights(group: str) -> Flights:
+            return Flights(self.constellation, self.constellation.indices(group), start_s, steps)
 
-        chunk = Chunk(start_s, steps, tracks)
+        chunk = Chunk(start_s, steps, flights)
         allowance = (MAX_WINDOWS - self._count) * min(1, steps * STEP_S / (until_s - start_s))
         self._add([link.find(chunk, allowance) for link in self._links], chunk)
         self.known_s = min(start_s + steps * STEP_S, self.horizon_s)

@@ -4,10 +4,12 @@ from typing import Literal, Self
 
 from pydantic import Field, model_validator
 
+from constellation_sim.orbits.settings import Mask
 from learning.inputs.settings import Settings
 
 Topology = Literal["any", "ring", "grid", "four_terminal"]
 
+DEFAULT_MASK_DEG = 10.0
 MAX_HORIZON_H = 5 * 366 * 24
 MAX_PAIRS = 100_000_000
 MAX_PAIR_DAYS = 500_000_000
@@ -29,8 +31,9 @@ class LinkGeometry(Settings):
     """The longest distance that the link bridges."""
     grazing_altitude_km: float = Field(80, ge=0, le=100_000)
     """Between satellites, how far the line of sight must clear a sphere of 6,378.135 km."""
-    min_elevation_deg: float = Field(10, ge=-10, lt=90)
-    """To the ground, how high the satellite must stand above the station's horizon."""
+    min_elevation_deg: Mask | None = None
+    """To the ground, how high the satellite must stand above the horizon. Where a station has a
+    mask of its own, the higher of the two holds. Where neither has one, it is 10."""
     max_latitude_deg: float | None = Field(None, gt=0, le=90)
     """On a `grid`, links between planes are off while either end is nearer a pole than this."""
 

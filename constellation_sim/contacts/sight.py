@@ -34,8 +34,8 @@ class Sight:
         line_km = b_km - a_km[:3]
         range_km2 = _dot(line_km, line_km)
         if self.from_ground:
-            mask = math.sin(math.radians(self.link.min_elevation_deg))
-            margin_km = _dot(line_km, a_km[3:]) - mask * np.sqrt(range_km2)
+            zenith, mask_sine = a_km[3:6], a_km[6]
+            margin_km = _dot(line_km, zenith) - mask_sine * np.sqrt(range_km2)
         else:
             along = np.clip(-_dot(a_km, line_km) / np.maximum(range_km2, 1e-12), 0, 1)
             lowest_km = a_km + along * line_km
@@ -47,8 +47,8 @@ class Sight:
     def limits(self, a: Bounds, b: Bounds) -> tuple[Floats, Floats]:
         """A step has no contact if the cosine is under the first limit at both of its ends, and
         unbroken contact if it is over the second at both."""
-        outer = np.cos(self._widest_angle(a.high_km, b.high_km, -ZENITH_TILT_RAD))
-        inner = np.cos(self._widest_angle(a.low_km, b.low_km, ZENITH_TILT_RAD))
+        outer = np.cos(self._widest_angle(a.high_km, b.high_km, a.mask_rad - ZENITH_TILT_RAD))
+        inner = np.cos(self._widest_angle(a.low_km, b.low_km, a.mask_rad + ZENITH_TILT_RAD))
         if self.from_ground:
             too_low = b.low_km <= a.high_km
         else:
@@ -66,10 +66,9 @@ class Sight:
     def _grazing_radius_km(self) -> float:
         return RADIUS_KM + self.link.grazing_altitude_km
 
-    def _widest_angle(self, a_km: Floats, b_km: Floats, tilt_rad: float) -> Floats:
+    def _widest_angle(self, a_km: Floats, b_km: Floats, mask_rad: Floats) -> Floats:
         if self.from_ground:
-            mask = math.radians(self.link.min_elevation_deg) + tilt_rad
-            return np.maximum(_arccos(a_km * math.cos(mask) / b_km) - mask, 0)
+            return np.maximum(_arccos(a_km * np.cos(mask_rad) / b_km) - mask_rad, 0)
         return _arccos(self._grazing_radius_km / a_km) + _arccos(self._grazing_radius_km / b_km)
 
 

@@ -1,4 +1,4 @@
-"""The fixed pairs of a ring and of a grid, chosen from the orbits at the start."""
+"""The pairs of a ring and of a grid, chosen from the orbits at one moment."""
 
 from collections.abc import Iterator
 
@@ -6,7 +6,11 @@ import numpy as np
 
 from constellation_sim.orbits.arrays import Floats, Ints
 from constellation_sim.orbits.planes import MeanOrbits
+from learning.inputs.units import HOUR_S
 
+PAIRING_PERIOD_S = 4 * HOUR_S
+"""Satellites that drift are paired at each multiple of this. OneWeb's planes slide past each other
+by up to 20 degrees a day, which is under half the spacing of their satellites in this time."""
 SAME_SHELL_DEG = 0.5
 SAME_SHELL_KM = 30.0
 """OneWeb keeps adjacent planes up to 24 km apart in height, so that they never meet."""

@@ -43,9 +43,11 @@ class Bounds:
     """The most that its direction from the Earth's centre changes in a step."""
     bend: Floats
     """The most that this change itself changes in a step."""
+    mask_rad: Floats
+    """A station's elevation mask; 0 for a satellite."""
 
     def take(self, which: Ints) -> "Bounds":
-        return Bounds(self.low_km[which], self.high_km[which], self.turn[which], self.bend[which])
+        return Bounds(*(column[which] for column in vars(self).values()))
 
 
 @dataclass(frozen=True)
@@ -117,7 +119,7 @@ class Flights:
             direction = rough_km / radius_km
             self.direction[..., block] = direction[..., inside].transpose(2, 0, 1)
             bounds[:, block] = _bounds(radius_km, direction)
-        self.bounds = Bounds(*bounds)
+        self.bounds = Bounds(*np.vstack([bounds, np.zeros(len(nodes))]))
 
     def paths(self, which: Ints, steps: Ints) -> Paths:
         first = which * self._r_km.shape[-1] + steps
@@ -130,18 +132,18 @@ class Flights:
 
 
 class Sites:
-    """Ground stations. Their paths carry the zenith in three more rows, under the position."""
+    """Ground stations. Under the position, their paths carry the zenith and the mask's sine."""
 
-    def __init__(self, constellation: Constellation, nodes: Ints, steps: int) -> None:
-        self.nodes = nodes
+    def __init__(self, constellation: Constellation, nodes: Ints, steps: int, masks_deg: Floats):
+        self.nodes, mask_rad = nodes, np.radians(masks_deg)
         r_km = constellation.positions_km(nodes, [0.0])[:, 0].T
         places = [constellation.places[index] for index in nodes]
         zeniths = [stations.zenith(place) for place in places if isinstance(place, Station)]
-        self._places = _Standing(np.vstack([r_km, np.transpose(zeniths)]))
+        self._places = _Standing(np.vstack([r_km, np.transpose(zeniths), np.sin(mask_rad)]))
         radius_km, still = np.linalg.norm(r_km, axis=0), np.zeros(len(nodes))
         direction = np.ascontiguousarray(r_km / radius_km, dtype=np.float32)
         self.direction = np.broadcast_to(direction, (steps + 1, *direction.shape))
-        self.bounds = Bounds(radius_km, radius_km, still, still)
+        self.bounds = Bounds(radius_km, radius_km, still, still, mask_rad)
 
     def paths(self, which: Ints, steps: Ints) -> Paths:
         return self._places.take(which)

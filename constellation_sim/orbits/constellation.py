@@ -57,6 +57,10 @@ class Constellation:
         for node in nodes:
             self._groups[node.group].append(node)
 
+    def note(self, text: str) -> None:
+        if text not in self.notes:
+            self.notes.append(text)
+
     def group(self, name: str) -> tuple[Node, ...]:
         return tuple(self._groups.get(name, ()))
 
@@ -108,19 +112,27 @@ class Constellation:
         last_alive_s = float(self._decay.last_alive_s(horizon_s)[index])
         return max(last_alive_s, 0.0) if last_alive_s < horizon_s else math.inf
 
-    def mean_orbits(self, satellites: Ints) -> MeanOrbits:
-        return mean_orbits([self._models[index] for index in satellites.tolist()], self._clock)
+    def alive(self, indices: Ints, time_s: float) -> Flags:
+        """Which of the nodes have not decayed by then."""
+        return self._decay.last_alive_s(time_s - 1)[indices] >= time_s
 
-    def planes(self, group: str) -> Ints:
-        """The plane of each node of the group at the start; -1 for one that is not in orbit."""
+    def mean_orbits(self, satellites: Ints, time_s: float = 0.0) -> MeanOrbits:
+        models = [self._models[index] for index in satellites.tolist()]
+        return mean_orbits(models, self._clock, time_s)
+
+    def keeps_formation(self, group: str) -> bool:
+        """Whether the group is a Walker shell, whose satellites all drift alike."""
+        return all(self._designed_planes[node.index] is not None for node in self.group(group))
+
+    def planes(self, group: str, time_s: float = 0.0) -> Ints:
+        """The plane of each node of the group; -1 for one that is not in orbit."""
         indices = self.indices(group)
-        designed = [self._designed_planes[index] for index in indices.tolist()]
-        if None not in designed:
-            return np.array(designed, dtype=np.int64)
+        if self.keeps_formation(group):
+            return np.array([self._designed_planes[i] for i in indices.tolist()], dtype=np.int64)
         planes = np.full(len(indices), -1)
         if indices[0] in self._models:
-            alive = self._decay.last_alive_s(-1)[indices] >= 0
-            planes[alive] = find_planes(self.mean_orbits(indices[alive]))
+            alive = self.alive(indices, time_s)
+            planes[alive] = find_planes(self.mean_orbits(indices[alive], time_s))
         return planes
 
     def table(self) -> pd.DataFrame:
@@ -202,4 +214,4 @@ def build_constellation(
                 catalogue_number=member.catalogue_number,
             )
         )
-    return Constellation(nodes, members, roster.start, roster.notes)
+    return Constellation(nodes, members, roster.start, roster.notes())

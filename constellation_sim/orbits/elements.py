@@ -1,7 +1,7 @@
 """The one record that every kind of orbit becomes, and the one call that starts SGP4 from it."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime, timedelta
 
 from sgp4.api import WGS72, Satrec
@@ -11,6 +11,9 @@ from learning.inputs.errors import InputError
 from learning.inputs.names import quoted
 
 SGP4_EPOCH = datetime(1949, 12, 31, tzinfo=UTC)
+SGP4_EPHEMERIS_TYPES = ("0", "2", "3")
+"""Sets of other types, such as SGP4-XP's 4 and the osculating 6, would give the wrong orbit."""
+AGAIN = "correct it or download the elements again"
 SPREAD_DEG = {"delta": 360, "star": 180}
 # SGP4 turns most nonsense into NaN or a wrong orbit without reporting an error.
 SANE_RANGES = {
@@ -70,12 +73,38 @@ class ElementSet:
     def __post_init__(self) -> None:
         if len(self.name) > MAX_NAME_LENGTH:
             raise InputError(f"{self.where}: the name {quoted(self.name)} is too long; shorten it")
-        for field, (low, high) in SANE_RANGES.items():
-            if not low <= (value := getattr(self.elements, field)) <= high:
+        for key, (low, high) in SANE_RANGES.items():
+            if not low <= (value := getattr(self.elements, key)) <= high:
                 raise InputError(
-                    f"{self.where}: {self.name} has {field} {value:g}, outside {low} to {high}; "
-                    "correct it or download the elements again"
+                    f"{self.where}: {self.name} has {key} {value:g}, outside {low} to {high}; "
+                    + AGAIN
                 )
+
+
+@dataclass(frozen=True, slots=True)
+class BadSet:
+    """An entry that cannot be flown. It stops a run only if a group asks for it."""
+
+    name: str
+    catalogue_number: int | None
+    problem: str
+    """The whole message, with the file and line."""
+
+
+Entry = ElementSet | BadSet
+
+
+@dataclass
+class Catalogue:
+    """What an element file holds."""
+
+    entries: list[Entry] = field(default_factory=list)
+    passed_over: dict[int, str] = field(default_factory=dict)
+    """The lines that belong to no set, such as a bulletin's header, by number."""
+
+    @property
+    def sets(self) -> list[ElementSet]:
+        return [entry for entry in self.entries if isinstance(entry, ElementSet)]
 
 
 def keplerian_elements(orbit: Orbit, epoch: datetime) -> Elements:

@@ -9,13 +9,12 @@ from pathlib import Path
 from constellation_sim.orbits import element_files
 from constellation_sim.orbits.clock import as_utc
 from constellation_sim.orbits.elements import (
+    Catalogue,
     Elements,
-    ElementSet,
     keplerian_elements,
     walker_elements,
 )
 from constellation_sim.orbits.settings import ElementFile, Group, Station, StationFile
-from constellation_sim.orbits.stations import read_stations
 from learning.inputs.errors import SettingError
 
 DEFAULT_START = datetime(2027, 1, 1, tzinfo=UTC)
@@ -39,15 +38,15 @@ class Roster:
 
     start: datetime
     placed: bool
-    catalogues: dict[Path, list[ElementSet]]
-    notes: list[str] = field(default_factory=list)
+    catalogues: dict[Path, Catalogue]
+    _notes: list[str] = field(default_factory=list)
 
     @classmethod
     def open(cls, groups: Mapping[str, Group], start: datetime | None, placed: bool) -> "Roster":
         """Read the element files first, since their newest epoch is the default start."""
         paths = dict.fromkeys(g.elements.file for g in groups.values() if g.elements)
         catalogues = {path: element_files.read_element_file(path) for path in paths}
-        epochs = (found.elements.epoch for sets in catalogues.values() for found in sets)
+        epochs = (found.elements.epoch for listed in catalogues.values() for found in listed.sets)
         return cls(as_utc(start or max(epochs, default=DEFAULT_START)), placed, catalogues)
 
     def members(self, name: str, group: Group) -> list[Member]:
@@ -65,7 +64,7 @@ class Roster:
         if group.elements:
             return self._catalogued(group.elements, f"{key}.elements")
         if group.stations:
-            stations = _stations(group.stations, f"{key}.stations")
+            stations = self._stations(group.stations, f"{key}.stations")
             return [Member(station.name, station) for station in stations]
         if self.placed:
             raise SettingError(
@@ -75,8 +74,24 @@ class Roster:
             )
         return [Member(f"{name}-{i}", None) for i in range(group.count or 0)]
 
+    def notes(self) -> list[str]:
+        """What a user should know about how the files were read, once all groups are listed."""
+        notes = list(self._notes)
+        for path, catalogue in self.catalogues.items():
+            notes += element_files.passed_over_notes(catalogue, path)
+        return list(dict.fromkeys(notes))
+
+    def _stations(self, stations: Sequence[Station] | StationFile, key: str) -> Sequence[Station]:
+        if not isinstance(stations, StationFile):
+            return stations
+        from constellation_sim.orbits.station_table import read_stations
+
+        listed, notes = read_stations(stations, key)
+        self._notes += notes
+        return listed
+
     def _catalogued(self, settings: ElementFile, key: str) -> list[Member]:
-        sets = self.catalogues[settings.file]
+        sets = self.catalogues[settings.file].entries
         chosen = element_files.choose(element_files.one_set_each(sets, self.start), settings, key)
         if self.placed:
             limit_days = settings.max_age_days
@@ -85,7 +100,7 @@ class Roster:
         numbers = {found.catalogue_number for found in chosen}
         real_numbers = numbers.difference(element_files.PLACEHOLDER_NUMBERS)
         if repeated := sum(listed[number] > 1 for number in real_numbers):
-            self.notes.append(
+            self._notes.append(
                 f"{settings.file.name} has several element sets for {repeated} of the satellites; "
                 "each uses the set nearest the start"
             )
@@ -98,7 +113,3 @@ class Roster:
             )
             for found in chosen
         ]
-
-
-def _stations(stations: Sequence[Station] | StationFile, key: str) -> Sequence[Station]:
-    return read_stations(stations, key) if isinstance(stations, StationFile) else stations

@@ -15,7 +15,7 @@ from constellation_sim.orbits.nodes import Node
 from constellation_sim.orbits.settings import Station
 
 ORBIT_COLUMNS = [field.name for field in fields(Elements) if field.name != "epoch"]
-STATION_COLUMNS = ["latitude_deg", "longitude_deg", "altitude_m"]
+STATION_COLUMNS = ["latitude_deg", "longitude_deg", "altitude_m", "min_elevation_deg"]
 
 
 def write_rows(nodes: Sequence[Node], places: Sequence[Place], planes: Ints) -> pd.DataFrame:
@@ -31,7 +31,7 @@ def write_rows(nodes: Sequence[Node], places: Sequence[Place], planes: Ints) -> 
         }
     )
     for column in ORBIT_COLUMNS + STATION_COLUMNS:
-        table[column] = [getattr(place, column, float("nan")) for place in places]
+        table[column] = pd.Series([getattr(place, column, None) for place in places], dtype=float)
     return table
 
 
@@ -53,7 +53,8 @@ def _place(row: dict[str, Any]) -> Place:
         epoch = as_utc(datetime.fromisoformat(str(row["epoch"])))
         return Elements(epoch, *(float(row[column]) for column in ORBIT_COLUMNS))
     if row["latitude_deg"] is not None:
-        return Station(name=str(row["node"]), **{key: row[key] for key in STATION_COLUMNS})
+        stated = {key: row[key] for key in STATION_COLUMNS if key in row}
+        return Station(name=str(row["node"]), **stated)
     return None
 
 

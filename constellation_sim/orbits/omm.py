@@ -2,13 +2,21 @@
 
 import json
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from datetime import datetime, timedelta
 from pathlib import Path
 from xml.parsers import expat
 
 from constellation_sim.orbits.clock import as_utc
-from constellation_sim.orbits.elements import Elements, ElementSet
+from constellation_sim.orbits.elements import (
+    AGAIN,
+    SGP4_EPHEMERIS_TYPES,
+    BadSet,
+    Catalogue,
+    Elements,
+    ElementSet,
+    Entry,
+)
 from constellation_sim.orbits.names import printable
 from learning.inputs.errors import InputError
 from learning.inputs.names import quoted
@@ -25,13 +33,12 @@ NUMBER_KEYS = {
 # Elements of any other kind would load, and give the wrong orbit.
 SGP4_ONLY = {
     "MEAN_ELEMENT_THEORY": ("SGP4", "SGP/SGP4"),
-    "EPHEMERIS_TYPE": ("0", "2", "3", "SGP4"),
+    "EPHEMERIS_TYPE": (*SGP4_EPHEMERIS_TYPES, "SGP4"),
     "REF_FRAME": ("TEME",),
     "TIME_SYSTEM": ("UTC",),
     "CENTER_NAME": ("EARTH",),
 }
 READ_KEYS = {*NUMBER_KEYS, *SGP4_ONLY, "EPOCH", "OBJECT_NAME", "OBJECT_ID", "NORAD_CAT_ID"}
-AGAIN = "correct it or download the elements again"
 
 _EPOCH = re.compile(
     r"(?P<year>\d{4})-(?:(?P<day_of_year>\d{3})|(?P<date>\d\d-\d\d))[T ]"
@@ -39,6 +46,7 @@ _EPOCH = re.compile(
     re.ASCII | re.IGNORECASE,
 )
 _UNIT = re.compile(r"\[[^\[\]]*\]$")
+_KVN_LINE = re.compile(r"(\w[\w ]*)=(.*)")
 _JSON_GAP = re.compile(r"[\s,]*")
 
 
@@ -53,7 +61,7 @@ class _Message:
             self.add(key, value, where)
 
     def add(self, key: str, value: object, where: str) -> None:
-        key = key.strip().upper().replace(" ", "_")
+        key = _key(key)
         if key not in READ_KEYS or value is None or not (text := printable(value)):
             return
         if key in self._texts:
@@ -63,15 +71,21 @@ class _Message:
             )
         self._texts[key], self._places[key] = text, where
 
-    def element_set(self) -> ElementSet:
+    def entry(self) -> Entry:
+        name, number = self._texts.get("OBJECT_NAME"), None
+        try:
+            number = self._catalogue_number()
+            name = name or str(number or self._texts.get("OBJECT_ID", "UNKNOWN"))
+            return ElementSet(name, number, self._elements(), self.where)
+        except InputError as error:
+            return BadSet(name or "UNKNOWN", number, str(error))
+
+    def _elements(self) -> Elements:
         for key, allowed in SGP4_ONLY.items():
             if self._texts.get(key, allowed[0]).upper().removesuffix(".0") not in allowed:
                 raise self._refusal(key, f"not {allowed[0]}; use elements made for SGP4")
         numbers = {field: self._number(key) for key, field in NUMBER_KEYS.items()}
-        elements = Elements(self._epoch(), **numbers)
-        number = self._catalogue_number()
-        name = self._texts.get("OBJECT_NAME") or number or self._texts.get("OBJECT_ID", "UNKNOWN")
-        return ElementSet(str(name), number, elements, self.where)
+        return Elements(self._epoch(), **numbers)
 
     def _text(self, key: str) -> str:
         if key not in self._texts:
@@ -103,6 +117,10 @@ class _Message:
         return InputError(f"{self._places[key]}: {key} is {quoted(self._texts[key])}, {problem}")
 
 
+def _key(spelling: str) -> str:
+    return spelling.strip().upper().replace(" ", "_")
+
+
 def _parse_epoch(text: str) -> datetime:
     parts = _EPOCH.fullmatch(text)
     if parts is None:
@@ -116,7 +134,7 @@ def _parse_epoch(text: str) -> datetime:
     return as_utc(minute) + timedelta(seconds=float(parts["second"].replace(",", ".")))
 
 
-def parse_json(text: str, path: Path) -> Iterator[ElementSet]:
+def parse_json(text: str, path: Path) -> Catalogue:
     """One message, a list of them, or one a line. They are decoded singly, to know their lines."""
     body = text.rstrip()
     at = len(body) - len(body.lstrip())
@@ -125,7 +143,7 @@ def parse_json(text: str, path: Path) -> Iterator[ElementSet]:
             last = body.count("\n") + 1
             raise InputError(f"{path}:{last}: the JSON list is cut off; download it again")
         body, at = body[:-1], at + 1
-    decoder, line, counted = json.JSONDecoder(), 1, 0
+    catalogue, decoder, line, counted = Catalogue(), json.JSONDecoder(), 1, 0
     while (gap := _JSON_GAP.match(body, at)) and (at := gap.end()) < len(body):
         line, counted = line + body.count("\n", counted, at), at
         try:
@@ -136,34 +154,42 @@ def parse_json(text: str, path: Path) -> Iterator[ElementSet]:
             fields = None
         if not isinstance(fields, dict):
             raise InputError(f"{path}:{line}: expected an OMM object with its keys; {AGAIN}")
-        yield _Message(f"{path}:{line}", fields).element_set()
+        catalogue.entries.append(_Message(f"{path}:{line}", fields).entry())
+    return catalogue
 
 
-def parse_csv(path: Path) -> Iterator[ElementSet]:
+def parse_csv(path: Path) -> Catalogue:
     from learning.inputs.tables import read_table
 
-    table = read_table(path)
+    catalogue, table = Catalogue(), read_table(path)
     rows = table.astype(object).where(table.notna(), None)
     for line, *values in rows.itertuples(name=None):
-        yield _Message(f"{path}:{line}", dict(zip(rows.columns, values, strict=True))).element_set()
+        if len(filled := [value for value in values if value is not None]) == 1:
+            catalogue.passed_over[line] = str(filled[0])
+        else:
+            fields = dict(zip(rows.columns, values, strict=True))
+            catalogue.entries.append(_Message(f"{path}:{line}", fields).entry())
+    return catalogue
 
 
-def parse_kvn(text: str, path: Path) -> Iterator[ElementSet]:
+def parse_kvn(text: str, path: Path) -> Catalogue:
     messages: list[_Message] = []
+    passed_over = {}
     for number, line in enumerate(map(str.strip, text.split("\n")), 1):
         if not line or line.upper().startswith(("COMMENT", "#")):
             continue
-        where = f"{path}:{number}"
-        key, equals, value = line.partition("=")
-        if not equals:
-            raise InputError(f"{where}: expected KEY = VALUE, found {quoted(line)}; {AGAIN}")
-        if not messages or key.strip().upper() == "CCSDS_OMM_VERS":
+        where, pair = f"{path}:{number}", _KVN_LINE.fullmatch(line)
+        key = _key(pair[1]) if pair else None
+        if key == "CCSDS_OMM_VERS" or (key in READ_KEYS and not messages):
             messages.append(_Message(where))
-        messages[-1].add(key, value, where)
-    return (message.element_set() for message in messages)
+        if pair and messages:
+            messages[-1].add(pair[1], pair[2], where)
+        else:
+            passed_over[number] = line
+    return Catalogue([message.entry() for message in messages], passed_over)
 
 
-def parse_xml(text: str, path: Path) -> Iterator[ElementSet]:
+def parse_xml(text: str, path: Path) -> Catalogue:
     """Every `omm` element, in any namespace. Expat gives the lines, which ElementTree drops."""
     parser = expat.ParserCreate(namespace_separator=" ")
     body = text.lstrip()
@@ -195,4 +221,4 @@ def parse_xml(text: str, path: Path) -> Iterator[ElementSet]:
     except expat.ExpatError as error:
         cause = expat.ErrorString(error.code)
         raise InputError(f"{here()}: bad XML ({cause}); {AGAIN}") from None
-    return (message.element_set() for message in messages)
+    return Catalogue([message.entry() for message in messages])

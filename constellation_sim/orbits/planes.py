@@ -1,4 +1,4 @@
-"""Find which satellites share an orbital plane, from their mean elements at the start."""
+"""Find which satellites share an orbital plane, from their mean elements at one moment."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -9,6 +9,7 @@ from sgp4.api import Satrec
 from constellation_sim.orbits.arrays import Flags, Floats, Ints
 from constellation_sim.orbits.clock import Clock
 from constellation_sim.orbits.earth import RADIUS_KM
+from learning.inputs.units import DAY_S
 
 SAME_PLANE_DEG = 1.0
 SAME_PLANE_KM = 5.0
@@ -40,10 +41,10 @@ class MeanOrbits:
         return np.asarray(np.round(angles, 9) % 360)
 
 
-def mean_orbits(models: Sequence[Satrec], clock: Clock) -> MeanOrbits:
-    rows = []
+def mean_orbits(models: Sequence[Satrec], clock: Clock, time_s: float) -> MeanOrbits:
+    rows, fraction = [], clock.fraction + time_s / DAY_S
     for model in models:
-        model.sgp4(clock.day, clock.fraction)  # Leaves that moment's mean elements on the model.
+        model.sgp4(clock.day, fraction)  # Leaves that moment's mean elements on the model.
         rows.append((model.am, model.im, model.Om, model.om + model.mm))
     axis, tilt, raan, phase = np.array(rows).reshape(-1, 4).T
     node = np.stack([np.cos(raan), np.sin(raan), np.zeros_like(raan)], axis=1)

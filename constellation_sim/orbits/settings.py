@@ -2,9 +2,10 @@
 
 from typing import Annotated, Literal, Self
 
-from pydantic import BeforeValidator, Field, model_validator
+from pydantic import BeforeValidator, Field, ValidationInfo, field_validator, model_validator
 
 from constellation_sim.orbits import earth
+from constellation_sim.orbits.angles import degrees
 from constellation_sim.orbits.nodes import Role
 from learning.inputs.settings import InputPath, Settings
 
@@ -12,6 +13,7 @@ MAX_NODES = 100_000
 MAX_NAME_LENGTH = 200
 MIN_PERIGEE_KM = 100
 MAX_ALTITUDE_KM = 400_000
+HEMISPHERES = {"latitude_deg": "NS", "longitude_deg": "EW"}
 PLACEMENTS = ("walker", "orbits", "elements", "stations", "count")
 
 
@@ -21,6 +23,7 @@ def _as_text(name: object) -> object:
 
 
 Name = Annotated[str, Field(min_length=1, max_length=MAX_NAME_LENGTH), BeforeValidator(_as_text)]
+Mask = Annotated[float, Field(ge=-10, lt=90)]
 
 
 class OrbitShape(Settings):
@@ -111,18 +114,26 @@ class Station(Settings):
     name: Name
     """The node's name."""
     latitude_deg: float = Field(ge=-90, le=90)
-    """Geodetic latitude, positive to the north."""
+    """Geodetic latitude, positive to the north. `33.5 S` and `33°30'S` are read too."""
     longitude_deg: float = Field(ge=-180, le=360)
-    """Longitude, positive to the east."""
+    """Longitude, positive to the east, or with E or W."""
     altitude_m: float = Field(0, ge=-500, le=50_000)
     """Height above the ellipsoid."""
+    min_elevation_deg: Mask | None = None
+    """The station's own elevation mask. A link that states a higher one keeps that."""
+
+    @field_validator("latitude_deg", "longitude_deg", "min_elevation_deg", mode="before")
+    @classmethod
+    def _as_degrees(cls, angle: object, info: ValidationInfo) -> object:
+        letters = HEMISPHERES.get(str(info.field_name), "")
+        return degrees(angle, letters) if isinstance(angle, str) else angle
 
 
 class StationFile(Settings):
     """Ground stations, from a table."""
 
     file: InputPath
-    """A table with the columns name, latitude_deg, longitude_deg and, if wanted, altitude_m."""
+    """A table of names, latitudes, longitudes and, if wanted, heights and elevation masks."""
     names: tuple[Name, ...] | None = Field(None, min_length=1)
     """Keep these stations, in this order."""
 

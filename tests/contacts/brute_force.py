@@ -48,7 +48,8 @@ class Scan:
             a, b = b, a
         if self._ground[a]:
             elevation, _, distance = (self._bodies[b] - self._bodies[a]).at(times).altaz()
-            seen, range_km = elevation.degrees > link.min_elevation_deg, distance.km
+            mask_deg = 10 if link.min_elevation_deg is None else link.min_elevation_deg
+            seen, range_km = elevation.degrees > mask_deg, distance.km
         else:
             ends_km = np.array([self._bodies[end].at(times).xyz.km for end in (a, b)])
             range_km = np.linalg.norm(ends_km[0] - ends_km[1], axis=0)

@@ -5,7 +5,7 @@ from datetime import timedelta
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from constellation_sim.contacts import refine, search
@@ -14,6 +14,7 @@ from constellation_sim.contacts.settings import LinkGeometry
 from constellation_sim.contacts.spans import Spans
 from learning.inputs.errors import SettingError
 from tests.contacts.builders import STAR, START, by_pair, constellation, omm_file, plan, station
+from tests.orbits.builders import sliding_planes
 
 HORIZON_S = 4 * 3600 + 50.5
 RELAY = {"altitude_km": 780, "inclination_deg": 86.4, "mean_anomaly_deg": 22.5}
@@ -43,6 +44,55 @@ def test_chunking_never_changes_a_window(whole, steps, asked_s):
     for until_s in asked_s:
         chunked.extend(until_s)
     assert chunked.table(HORIZON_S).equals(whole)
+
+
+@pytest.fixture(scope="module")
+def drifting(tmp_path_factory):
+    """Two planes of real satellites at unlike heights, a relay in one of them, and a station."""
+    folder = tmp_path_factory.mktemp("drifting")
+    site = station("Svalbard", 78.2, 15.4) | {"min_elevation_deg": 3}
+    relay = {"mean_motion_rev_per_day": 13.011, "inclination_deg": 88, "mean_anomaly_deg": 13}
+    return constellation(
+        sat={"elements": {"file": sliding_planes(folder)}},
+        relay={"orbits": [relay]},
+        site={"stations": [site]},
+    )
+
+
+@pytest.mark.parametrize("link", ["down", "mesh", "ring", "grid", "access"])
+@pytest.mark.parametrize("real", [True, False])
+def test_a_short_plan_is_a_prefix_of_a_long_one(drifting, link, real):
+    fleet = drifting if real else FLEET
+    links = {link: LINKS.get(link) or LinkGeometry(between=("sat", "sat"), topology="ring")}
+    long = ContactPlan(fleet, links, 17 * 3600)
+
+    @settings(max_examples=4)
+    @given(st.floats(1, 16 * 3600), st.integers(30, 200))
+    @example(8 * 3600, None)
+    @example(12 * 3600 + 0.5, None)
+    def check(horizon_s, steps):
+        short = ContactPlan(fleet, links, horizon_s, chunk_steps=steps)
+        assert short.table(horizon_s).equals(long.table(horizon_s))
+
+    check()
+    assert len(long.known())
+
+
+@pytest.mark.parametrize(
+    ("own_deg", "link_deg", "expected_deg"),
+    [(5, None, 5), (0, None, 0), (None, None, 10), (25, 20, 25), (5, 20, 20)],
+)
+def test_the_higher_stated_mask_holds_at_each_station(own_deg, link_deg, expected_deg):
+    def passes(first, second, **link):
+        sites = [station("A", 78, 15) | first, station("B", -72, 3) | second]
+        fleet = constellation(site={"stations": sites}, sat={"orbits": [RELAY]})
+        return by_pair(plan(fleet, 6, between=["sat", "site"], **link)), fleet.notes
+
+    masks = ({"min_elevation_deg": mask} for mask in (own_deg, 30))
+    found, notes = passes(*masks, min_elevation_deg=link_deg)
+    assert found[2, 0] == passes({}, {}, min_elevation_deg=expected_deg)[0][2, 0]
+    assert found[2, 1] == passes({}, {}, min_elevation_deg=30)[0][2, 1]
+    assert len(notes) == (own_deg is not None and own_deg < expected_deg)
 
 
 def test_block_sizes_never_change_a_window(whole, monkeypatch):

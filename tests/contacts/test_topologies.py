@@ -11,6 +11,7 @@ from pydantic import ValidationError
 from constellation_sim.contacts.settings import LinkGeometry
 from constellation_sim.contacts.topology import cross_plane_pairs, ring_pairs
 from tests.contacts.builders import STAR, by_pair, constellation, omm_file, plan
+from tests.orbits.builders import sliding_planes
 
 IRIDIUM = STAR | {"planes": 6, "per_plane": 11, "phasing": 2}
 WITHIN = {"between": ["sat", "sat"]}
@@ -79,6 +80,46 @@ def test_planes_are_found_in_a_shuffled_file_with_a_spare(tmp_path_factory, orde
     ring, across, _ = fixed_pairs(constellation(sat={"elements": {"file": path}}))
     assert Counter(abs(order[a] - order[b]) for a, b in ring) == {1: 60, 10: 6}
     assert Counter(abs(order[a] - order[b]) for a, b in across) == {11: 55}
+
+
+def pairs_at(contact_plan, hours):
+    up = contact_plan.open_at(hours * 3600)
+    return set(zip(up.a.tolist(), up.b.tolist(), strict=True))
+
+
+def test_real_satellites_are_paired_again_as_they_drift(tmp_path):
+    fleet = constellation(sat={"elements": {"file": sliding_planes(tmp_path)}})
+    grid = plan(fleet, 7 * 24 + 1, **WITHIN, topology="grid")
+    # The eastern plane starts 10 degrees ahead, and a slot is 30: 28 after a day, 136 after a week.
+    for hours, slots in ((0, 0), (24, 1), (7 * 24, 5)):
+        assert (6, 12 + (6 - slots)) in pairs_at(grid, hours)
+    # Satellite 1 starts 1.5 degrees behind satellite 2, and overtakes it after nine hours.
+    assert {(0, 1), (1, 2), (2, 3)} <= pairs_at(grid, 11.9)
+    assert {(0, 2), (1, 2), (1, 3)} <= pairs_at(grid, 12)
+    assert pairs_at(grid, 12).isdisjoint({(0, 1), (2, 3)})
+    assert by_pair(grid)[5, 6] == [(0, grid.horizon_s)]
+
+
+def test_a_relay_finds_new_neighbours_among_real_satellites(tmp_path):
+    relay = {"mean_motion_rev_per_day": 13.011, "inclination_deg": 88, "mean_anomaly_deg": 178.5}
+    fleet = constellation(
+        sat={"elements": {"file": sliding_planes(tmp_path)}}, relay={"orbits": [relay]}
+    )
+    held = plan(fleet, 13, between=["relay", "sat"], topology="four_terminal")
+    assert [{b for _, b in pairs_at(held, hours) if b < 12} for hours in (0, 12)] == [
+        {5, 6},
+        {6, 7},
+    ]
+
+
+def test_a_ring_closes_over_a_decayed_satellite(tmp_path):
+    messages = [
+        {"NORAD_CAT_ID": i + 1, "MEAN_MOTION": 15.9, "MEAN_ANOMALY": 5 * i, "BSTAR": 0.2 * (i == 1)}
+        for i in range(3)
+    ]
+    fleet = constellation(None, sat={"elements": {"file": omm_file(tmp_path, *messages)}})
+    assert list(fleet.planes("sat", 72 * 3600)) == [0, -1, 0]
+    assert pairs_at(plan(fleet, 72, **WITHIN, topology="ring"), 72) == {(0, 2)}
 
 
 @pytest.mark.parametrize(

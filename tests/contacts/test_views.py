@@ -8,6 +8,8 @@ from datetime import datetime, timedelta
 import numpy as np
 import pytest
 from czml3 import Packet
+from hypothesis import example, given, settings
+from hypothesis import strategies as st
 
 from constellation_sim.contacts.exports import write_czml, write_ion
 from constellation_sim.contacts.graph import link_graph
@@ -57,20 +59,52 @@ def ion_lines(folder, contact_plan, rate=rate_mbps):
 
 
 def test_ion_contacts_are_whole_seconds_and_bytes_in_both_directions(tmp_path, passes):
-    expected = ["@ 2027/01/01-00:00:00"]
-    for start_s, end_s in by_pair(passes)[0, 1]:
-        times = f"+{math.ceil(start_s + 30)} +{math.floor(end_s)}"
-        expected += [f"a contact {times} 1 2 1200", f"a contact {times} 2 1 500000"]
-        expected += [f"a range {times} 1 2 1"]
+    times = [f"+{math.ceil(a + 30)} +{math.floor(b)}" for a, b in by_pair(passes)[0, 1]]
+    forms = ("a contact {} 1 2 1200", "a contact {} 2 1 500000", "a range {} 1 2 1")
+    expected = [form.format(each) for form in forms for each in times]
     assert ion_lines(tmp_path, passes) == expected
     twice = ContactPlan(FLEET, {"one": DOWN, "two": DOWN}, passes.horizon_s)
     assert ion_lines(tmp_path, twice) == expected
 
 
+@settings(max_examples=10)
+@given(st.lists(st.tuples(st.integers(0, 30), st.integers(1, 4)), min_size=2, max_size=3))
+@example([(5, 1), (20, 4)])
+def test_ion_gets_the_fastest_link_in_view_in_contacts_that_never_touch(tmp_path_factory, drawn):
+    links = {
+        str(n): LinkGeometry(between=("site", "sat"), min_elevation_deg=mask)
+        for n, (mask, _) in enumerate(drawn)
+    }
+    both = ContactPlan(FLEET, links, 6 * 3600)
+    lines = ion_lines(tmp_path_factory.getbasetemp(), both, lambda link, *_: drawn[int(link)][1])
+    fastest, given_rate, ranged = np.zeros((3, 6 * 3600 + 1))
+    for row in both.table(both.horizon_s).itertuples():
+        seconds = fastest[math.ceil(row.start_s + 30) : math.floor(row.end_s)]
+        np.maximum(seconds, 125_000 * drawn[int(row.link)][1], out=seconds)
+    for _, kind, *numbers in map(str.split, lines):
+        start, stop, sender, _, size = map(int, numbers)
+        if sender == 1:
+            filled = given_rate if kind == "contact" else ranged
+            assert not filled[max(start - 1, 0) : stop + 1].any()
+            filled[start:stop] = size
+    beside_faster = np.maximum(np.roll(fastest, 1), np.roll(fastest, -1)) > fastest
+    assert fastest.any()
+    assert np.array_equal(given_rate, fastest * ~beside_faster)
+    assert np.array_equal(ranged, fastest > 0)
+
+
 def test_ion_takes_the_mean_of_a_rate_that_follows_range(tmp_path, passes):
-    line = ion_lines(tmp_path, passes, lambda *hop: 1e6 / hop[-1] ** 2)[1]
-    ranges_km = np.array([FLEET.range_km(0, 1, t) for t in np.arange(*by_pair(passes)[0, 1][0])])
+    line = ion_lines(tmp_path, passes, lambda *hop: 1e6 / hop[-1] ** 2)[0]
+    start_s, end_s = by_pair(passes)[0, 1][0]
+    ranges_km = np.array([FLEET.range_km(0, 1, t) for t in np.arange(start_s + 30, end_s)])
     assert int(line.split()[-1]) == pytest.approx(np.mean(1e12 / 8 / ranges_km**2), rel=0.01)
+
+
+def test_ion_gets_no_rate_or_line_longer_than_it_reads(tmp_path):
+    fleet = constellation(site={"stations": [station("ø" * 200, 0, 0), station("B", 0, 1)]})
+    lines = ion_lines(tmp_path, plan(fleet, 1, between=["site", "site"]), lambda *_: 100_000)
+    assert lines[0] == "a contact +30 +3600 1 2 4294967295"
+    assert max(map(len, (tmp_path / "plan.ionrc").read_text().splitlines())) < 255
 
 
 def test_czml_is_valid_and_holds_the_plan(tmp_path, passes):

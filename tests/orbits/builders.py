@@ -51,3 +51,21 @@ def omm_file(folder, *changes):
     path = folder / "elements.json"
     path.write_text(json.dumps([OMM | change for change in changes], indent=1))
     return path
+
+
+def sliding_planes(folder):
+    """Two planes of twelve. The eastern gains 18 degrees a day, and satellite 1 gains 4."""
+    messages = [
+        {
+            "NORAD_CAT_ID": i + 1,
+            "EPOCH": "2027-01-01T00:00:00",
+            "MEAN_MOTION": 13 + 0.05 * (i // 12) + 0.011 * (i == 1),
+            "INCLINATION": 88,
+            "RA_OF_ASC_NODE": 15 * (i // 12),
+            "ARG_OF_PERICENTER": 0,
+            "MEAN_ANOMALY": 58.5 if i == 1 else 30 * (i % 12) + 10 * (i // 12),
+            "BSTAR": 0,
+        }
+        for i in range(24)
+    ]
+    return omm_file(folder, *messages)

@@ -16,16 +16,8 @@ from pydantic import ValidationError
 from constellation_sim.orbits.constellation import Constellation
 from constellation_sim.orbits.names import made_unique
 from constellation_sim.orbits.settings import Group
-from learning.inputs.errors import InputError, SettingError
+from learning.inputs.errors import SettingError
 from tests.orbits.builders import DELTA, STAR, START, constellation, omm_file, station
-
-HEADER = "name,latitude_deg,longitude_deg,altitude_m\n"
-
-
-def stations(folder, text, **keys):
-    (folder / "sites.csv").write_text(text)
-    fleet = constellation(site={"stations": {"file": folder / "sites.csv", **keys}})
-    return [tuple(place.model_dump().values()) for place in fleet.places]
 
 
 @pytest.mark.parametrize(("walker", "raan_deg"), [(STAR, 135), (DELTA, 270)])
@@ -81,41 +73,21 @@ def test_a_saved_table_gives_the_same_constellation(tmp_path):
     fleet = constellation(
         sat={"walker": STAR, "platform": "small"},
         real={"elements": {"file": omm_file(tmp_path, {})}},
-        site={"role": "relay", "stations": [station("Troll", -72, 2.5, 1270)]},
+        site={
+            "role": "relay",
+            "stations": [station("Troll", -72, 2.5, 1270) | {"min_elevation_deg": 5}],
+        },
     )
     saved = pd.read_csv(io.StringIO(fleet.table().to_csv(index=False)))
     again = Constellation.from_table(saved, fleet.start)
     everyone, times_s = range(len(fleet.nodes)), [0, 50_000]
-    assert again.nodes == fleet.nodes
+    assert (again.nodes, again.places[-1]) == (fleet.nodes, fleet.places[-1])
+    before_masks = Constellation.from_table(saved.drop(columns="min_elevation_deg"), fleet.start)
+    assert before_masks.places[-1].min_elevation_deg is None
     assert list(saved.plane[:33]) == [*np.repeat(range(4), 8), 0]
     np.testing.assert_allclose(
         again.positions_km(everyone, times_s), fleet.positions_km(everyone, times_s), atol=1e-6
     )
-
-
-def test_station_files(tmp_path):
-    text = HEADER + "Kiruna,67.9,21.1,400\n7,-30,150,0\n"
-    assert stations(tmp_path, text, names=[7, "kiruna"]) == [
-        ("7", -30, 150, 0),
-        ("Kiruna", 67.9, 21.1, 400),
-    ]
-    typed = "Name;Latitude deg;Longitude deg\nKiruna;67,9;21,1\n"
-    assert stations(tmp_path, typed) == [("Kiruna", 67.9, 21.1, 0)]
-
-
-@pytest.mark.parametrize(
-    ("text", "message"),
-    [
-        (HEADER + "A,0,0,0\nTokyo,139.7,35.7,0\n", r"sites\.csv:3: latitude_deg is '139\.7'"),
-        (HEADER + "A,0,0,0\n,1,1,0\n", r"sites\.csv:3: name"),
-        (HEADER + "A,1,2,0\nB,3,4,0\nTotal,4,6,0\n", r"sites\.csv:4: 'Total' .*remove the row"),
-        (HEADER + "A,1,2,5\nGRAND TOTAL:,,,5\n", r"sites\.csv:3: .*remove the row"),
-        (HEADER.replace("altitude_m", "altitude_km") + "A,0,0,2\n", "no column 'altitude_m'"),
-    ],
-)
-def test_bad_station_files(tmp_path, text, message):
-    with pytest.raises(InputError, match=message):
-        stations(tmp_path, text)
 
 
 def test_planning_contacts_loads_no_heavy_library():

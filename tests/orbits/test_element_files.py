@@ -8,8 +8,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from constellation_sim.orbits import element_files
-from constellation_sim.orbits.element_files import read_element_file
+from constellation_sim.orbits.element_files import choose, read_element_file
 from constellation_sim.orbits.elements import Elements
+from constellation_sim.orbits.settings import ElementFile
 from learning.inputs.errors import InputError, SettingError
 from tests.orbits.builders import OMM, START, constellation, omm_file, tle_lines, with_checksum
 
@@ -32,6 +33,12 @@ SAME_ORBIT = {
     "non-breaking spaces": TLE.replace(" ", "\u00a0"),
     "no checksums": f"TESTSAT 1\n{ONE[:-1]}\n{TWO[:-1]}",
     "remark": "# from the operator\n" + TLE,
+    "bulletin": f"[KEPS] Epoch, mean motion\n1 AAAAAU 00  0  0 BBBBB.BBBBBBBB\n{TLE}/EX\n",
+    "five decimals": f"TESTSAT 1\n{ONE}\n{TWO.replace(' 53.0500', '53.05000')}",
+    "three decimals": f"TESTSAT 1\n{ONE}\n{TWO.replace(' 53.0500', '  53.050')}",
+    "remarks after the checksum": f"TESTSAT 1\n{ONE}  new\n{TWO}   0.0  1440.0",
+    "kvn in a letter": f"Dear operator,\n=====\n{KVN}Regards\n",
+    "json that quotes its tle": json.dumps([OMM | {"TLE_LINE1": ONE, "TLE_LINE2": TWO}]),
     "json": JSON,
     "json object": json.dumps(OMM),
     "json of strings": json.dumps([{key: str(value) for key, value in OMM.items()}]),
@@ -57,7 +64,11 @@ REFUSED = {
     "no second line": (f"{TLE}B\n{ONE}\n", ":5: expected line 2"),
     "no first line": (f"A\n{TWO}\n", ":2: expected line 1"),
     "swapped": (f"{TWO}\n{ONE}\n", ":1: expected line 1"),
-    "name alone": (f"{TLE}LOST\n{TLE}", ":4: 'LOST' is not followed"),
+    "type 6": (f"{with_checksum(ONE[:62] + '6' + ONE[63:-1])}\n{TWO}", ":1: the ephemeris type"),
+    "type 6 in a message": (KVN + "EPHEMERIS_TYPE = 6\n", ":12: EPHEMERIS_TYPE"),
+    "tle in json": (json.dumps([{"tle1": ONE, "tle2": TWO}], indent=1), ":3: .*wrapped"),
+    "tle in an ini file": (f"[Satellite]\nTLE1={ONE}\nTLE2={TWO}", ":2: .*wrapped"),
+    "tle in a table": (f"name,one,two\nA,{ONE},{TWO}", ":2: .*wrapped"),
     "collapsed spaces": (f"{' '.join(ONE.split())}\n{TWO}\n", ":1: .* spaces were changed"),
     "letter": (TLE.replace("53.0500", "53.O5OO"), ":3: a field is not a number"),
     "sgp4-xp": (f"{with_checksum(ONE[:62] + '4' + ONE[63:-1])}\n{TWO}", ":1: .*SGP4-XP"),
@@ -87,7 +98,7 @@ REFUSED = {
 def read(folder, text):
     path = folder / "sets.txt"
     path.write_bytes(text.encode())
-    return read_element_file(path)
+    return choose(read_element_file(path).entries, ElementFile(file=path), "elements")
 
 
 def names(path, start=START, **keys):
@@ -167,6 +178,42 @@ def test_no_changed_digit_of_a_tle_goes_unnoticed(tmp_path_factory, at, shift):
         read(tmp_path_factory.getbasetemp(), changed)
 
 
+def test_the_lines_that_were_passed_over_are_named(tmp_path):
+    other = "\n".join(tle_lines("70002"))
+    (path := tmp_path / "keps.txt").write_text(f"BULLETIN\n\n{ONE}\n{TWO}\n{other}\n/EX\n")
+    fleet = constellation(sat={"elements": {"file": path}})
+    assert [node.name for node in fleet.nodes] == ["70001", "70002"]
+    (note,) = fleet.notes
+    assert note.endswith("passed over: 1, 'BULLETIN'; 7, '/EX'")
+
+
+OTHER = tle_lines("70002")
+BAD_SECOND = {
+    "checksum": f"{TLE}BAD\n{OTHER[0]}\n{OTHER[1].replace('53.05', '53.06')}\n",
+    "no line 1": f"{TLE}BAD\n{OTHER[1]}\n",
+    "no line 2": f"{TLE}BAD\n{OTHER[0]}\n",
+    "json": json.dumps([OMM, OMM | {"OBJECT_NAME": "BAD", "NORAD_CAT_ID": 70002, "EPOCH": None}]),
+    "kvn": KVN + KVN.replace("TESTSAT 1", "BAD").replace("70001", "70002") + "REF_FRAME = GCRF",
+}
+
+
+@pytest.mark.parametrize("damage", BAD_SECOND)
+def test_a_bad_set_stops_only_those_who_ask_for_it(tmp_path, damage):
+    (path := tmp_path / "sets.txt").write_text(BAD_SECOND[damage])
+    for keys in ({"names": [70001]}, {"match": "TEST*"}, {"limit": 1}):
+        fleet = constellation(sat={"elements": {"file": path, **keys}})
+        assert (fleet.places, "'BAD'" in fleet.notes[0]) == ((ORBIT,), True)
+    for keys in ({}, {"names": ["bad"]}, {"names": [70002]}, {"match": "B*"}, {"limit": 2}):
+        with pytest.raises(InputError, match=r"sets\.txt:\d"):
+            names(path, **keys)
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_a_bad_set_is_not_replaced_by_another_of_its_satellite(tmp_path, order):
+    with pytest.raises(InputError, match="eccentricity"):
+        names(omm_file(tmp_path, *[{}, {"ECCENTRICITY": 2}][::order]), names=["TESTSAT 1"])
+
+
 def test_unreadable_files(tmp_path, monkeypatch):
     path = tmp_path / "sets.tle"
     with pytest.raises(InputError, match="check the path"):
@@ -201,8 +248,12 @@ def test_repeated_names_and_placeholder_numbers_keep_every_satellite(tmp_path):
 
 
 def test_two_satellites_under_one_number_are_refused(tmp_path):
-    with pytest.raises(InputError, match="its own number"):
-        names(omm_file(tmp_path, {}, {"OBJECT_NAME": "OTHER", "MEAN_ANOMALY": 0}))
+    twin, third = {"OBJECT_NAME": "OTHER", "MEAN_ANOMALY": 0}, {"NORAD_CAT_ID": 3}
+    path = omm_file(tmp_path, {}, twin, third)
+    for keys in ({}, {"names": ["OTHER"]}):
+        with pytest.raises(InputError, match="its own number"):
+            names(path, **keys)
+    assert names(path, names=[3]) == ["TESTSAT 1"]
 
 
 def test_choosing_satellites(tmp_path):

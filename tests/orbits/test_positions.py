@@ -32,7 +32,7 @@ def vallado_errors_km():
     for first, second, case in zip(lines[::2], lines[1::2], cases, strict=True):
         if first[2:7] == "33334":  # Made to fail, with a mean motion that no file may hold.
             continue
-        (found,) = parse_tle(f"{first}\n{second}", Path("SGP4-VER.TLE"))
+        (found,) = parse_tle(f"{first}\n{second}", Path("SGP4-VER.TLE")).sets
         model = found.elements.satrec()
         for row in (row.split() for row in case.splitlines() if len(row.split()) > 3):
             minutes, *r_km = map(float, row[:4])
