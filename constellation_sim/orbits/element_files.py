@@ -20,7 +20,7 @@ PLACEHOLDER_NUMBERS = (None, 0, 99999)
 """What tools write for a satellite that is in no catalogue."""
 
 _WEB_PAGE = re.compile(r"<!doctype html|<html|<pre|<h1", re.IGNORECASE)
-_JSON = re.compile(r"\{|\[\s*[\[{\]]")
+_JSON = re.compile(r'\A(?:\{|\[\s*[\[{\]])|"MEAN_MOTION"\s*:')
 _KVN = re.compile(r"^ *(?:CCSDS_OMM_VERS|MEAN_MOTION) *=", re.IGNORECASE | re.MULTILINE)
 _MEAN_MOTION = re.compile(r"MEAN[_ ]MOTION\b", re.IGNORECASE)
 _TLE = re.compile(f"^ *{tle.FIRST_LINE}", re.MULTILINE)
@@ -58,9 +58,9 @@ def _parse(text: str, path: Path) -> Catalogue:
     is_wrapped = re.search(tle.FIRST_LINE, opening) and not _MEAN_MOTION.search(opening)
     if _TLE.search(opening) or is_wrapped:
         return tle.parse_tle(text, path)
-    if opening.startswith("<"):
+    if opening.startswith("<") or "<MEAN_MOTION" in opening:
         return omm.parse_xml(text, path)
-    if _JSON.match(opening):
+    if _JSON.search(opening):
         return omm.parse_json(text, path)
     if _KVN.search(opening):
         return omm.parse_kvn(text, path)

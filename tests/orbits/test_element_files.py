@@ -80,6 +80,7 @@ REFUSED = {
     "json error": ('{"error": "log in"}', ":1: the message has no MEAN_MOTION"),
     "cut json": (JSON[:90], ":5: the JSON list is cut off"),
     "bad json": (JSON.replace("15.25", "15,25"), ":5: bad JSON"),
+    "json under a remark": ("// saved today\n" + JSON, ":1: bad JSON"),
     "deep json": ("[" * 50_000 + "]" * 50_000, ":1: expected an OMM object"),
     "second message": (json.dumps([OMM, OMM | {"ECCENTRICITY": 1}], indent=1), ":14: .*eccentr"),
     "nan": (KVN.replace("15.25", "NaN"), ":1: .*mean_motion_rev_per_day nan"),
