@@ -138,9 +138,9 @@ def passed_over_notes(catalogue: Catalogue, path: Path) -> list[str]:
     """What the file holds besides good sets."""
     notes = []
     if lines := catalogue.passed_over:
-        shown = "; ".join(f"{n}, {quoted(lines[n])}" for n in list(lines)[:SHOWN_LINES])
+        shown = "; ".join(f"line {n}, {quoted(lines[n])}" for n in list(lines)[:SHOWN_LINES])
         rest = list(map(str, lines))[SHOWN_LINES:]
-        more = f"; also {', '.join(rest[:SHOWN_NUMBERS])}" if rest else ""
+        more = f"; also lines {', '.join(rest[:SHOWN_NUMBERS])}" if rest else ""
         more += f" and {len(rest) - SHOWN_NUMBERS:,} more" if len(rest) > SHOWN_NUMBERS else ""
         notes.append(
             f"{path.name} has lines of no element set, which were passed over: {shown}{more}"

@@ -185,7 +185,7 @@ def test_the_lines_that_were_passed_over_are_named(tmp_path):
     fleet = constellation(sat={"elements": {"file": path}})
     assert [node.name for node in fleet.nodes] == ["70001", "70002"]
     (note,) = fleet.notes
-    assert note.endswith("passed over: 1, 'BULLETIN'; 7, '/EX'")
+    assert note.endswith("passed over: line 1, 'BULLETIN'; line 7, '/EX'")
 
 
 OTHER = tle_lines("70002")
