@@ -61,7 +61,7 @@ def _score_rows(summary: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
 
 def _cost_rows(summary: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
     raw_rows = summary["raw_rows_sent"]
-    raw = f"including {counted(raw_rows, 'raw row')}" if raw_rows else "with no raw rows"
+    raw = f"including {counted(raw_rows, 'raw row')}" if raw_rows else "with no copy of a raw row"
     yield "Traffic", f"{megabytes(summary['bytes_total'])}, {raw}"
     latency_s = dict(summary.get("latency_s") or {})
     if total_s := latency_s.pop("total", 0):

@@ -89,7 +89,7 @@ def data_fact(runs: Sequence[Run]) -> str:
 def raw_rows_fact(rows: int) -> str:
     if rows:
         return f"Raw rows travelled: {rows:,} were sent between nodes."
-    return "No raw rows travelled: each stayed on the node that held it."
+    return "No message held a copy of a raw row. What others could infer from them is not checked."
 
 
 def _judged(summary: Mapping[str, Any]) -> str | None:
@@ -132,7 +132,7 @@ def _warnings(run: Run) -> list[str]:
     warnings = []
     if ending := _ENDINGS.get(summary["stop_reason"]):
         warnings.append(f"{ending} {summary.get('stop_detail') or ''}".strip())
-    for key, label in (("unreachable", "Never reachable"), ("lost", "Lost during the run")):
+    for key, label in (("unreachable", "Out of reach at some time"), ("lost", "Lost during the run")):
         if names := summary.get(key):
             warnings.append(f"{label}: {first_names(names, _MOST_NAMES)}.")
     return warnings + list(summary.get("warnings") or [])
