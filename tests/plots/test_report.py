@@ -64,8 +64,8 @@ def test_the_browser_check_notices_a_request(tmp_path):
     ("summary", "said", "unsaid"),
     [
         ({}, "The data are synthetic", "Raw rows travelled"),
-        ({"synthetic": False}, "No raw rows travelled", "synthetic"),
-        ({"raw_rows_sent": 2100}, "Raw rows travelled: 2,100", "No raw rows"),
+        ({"synthetic": False}, "No message held a copy of a raw row", "synthetic"),
+        ({"raw_rows_sent": 2100}, "Raw rows travelled: 2,100", "No message held"),
         ({"server_accuracy": None, "client_accuracy": 0.6}, "models reached 60.0%", "87.5%"),
         ({"server_accuracy": None}, "No model was scored", "reached"),
         (
