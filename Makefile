@@ -1,9 +1,13 @@
 PYTHON ?= python3
 BIN := .venv/bin
+INSTALL := $(BIN)/pip install --constraint constraints.txt
+# On Linux, PyPI's PyTorch brings about 5 GB of CUDA libraries. Without an NVIDIA driver, the demo
+# first tries the CPU build from here. `make demo TORCH_INDEX=` leaves that out.
+TORCH_INDEX ?= https://download.pytorch.org/whl/cpu
 
 .PHONY: demo test benchmark
 
-demo: .venv/installed
+demo: .venv/runnable
 	$(BIN)/constellation-sim run quickstart
 
 test: .venv/installed
@@ -15,7 +19,18 @@ test: .venv/installed
 benchmark: .venv/installed
 	$(BIN)/python -m tests.benchmarks.compare
 
-.venv/installed: pyproject.toml constraints.txt
+$(BIN)/pip:
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --constraint constraints.txt --editable ".[test]"
+
+.venv/runnable: pyproject.toml constraints.txt | $(BIN)/pip
+	@if [ -n "$(TORCH_INDEX)" ] && [ "$$(uname)" = Linux ] && ! command -v nvidia-smi >/dev/null; then \
+		echo "Installing the CPU build of PyTorch from $(TORCH_INDEX)"; \
+		$(INSTALL) --no-deps --retries 0 --timeout 10 --index-url "$(TORCH_INDEX)" torch || \
+			echo "That failed, so PyTorch will come from pip's usual index."; \
+	fi
+	$(INSTALL) --editable .
 	touch $@
+
+.venv/installed: pyproject.toml constraints.txt | $(BIN)/pip
+	$(INSTALL) --editable ".[test]"
+	touch .venv/runnable $@

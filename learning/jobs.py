@@ -65,6 +65,9 @@ class Train:
         self.streams = {name: rows for name, rows in arguments.items() if isinstance(rows, Rows)}
         if not self.models or not self.streams:
             raise TypeError("Train needs Weights and Rows, as in Train(loss, model=w, batch=rows)")
+        for name, least in (("epochs", 0), ("steps", 0), ("batch_size", 1), ("learning_rate", 0)):
+            if (value := getattr(self, name)) is not None and not value >= least:
+                raise ValueError(f"Train's {name} is {value}; give {least} or more")
 
 
 @dataclass(frozen=True)

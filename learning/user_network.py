@@ -1,8 +1,8 @@
 """A user's own `nn.Module`, behind the interface of the built-in networks."""
 
 import threading
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -10,7 +10,10 @@ from typing import Any
 
 import torch
 from torch import Tensor, nn
+from torch.nn import functional
 from torch.nn.modules.batchnorm import _BatchNorm
+from torch.nn.parameter import is_lazy
+from torch.overrides import TorchFunctionMode
 
 from learning.inputs.code import blaming, load_module
 from learning.inputs.errors import InputError
@@ -20,6 +23,7 @@ from learning.seeds import stream
 # Layers draw from PyTorch's global generator, and a module runs with one job's weights at a time.
 _TURN = threading.RLock()
 _PROBE_ROWS = 2
+_DROPOUTS = (functional.dropout, functional.dropout1d, functional.dropout2d, functional.dropout3d)
 
 
 @contextmanager
@@ -31,6 +35,29 @@ def _seeded(seed: int) -> Iterator[None]:
             yield
         finally:
             torch.set_rng_state(state)
+
+
+def _unshaped(module: nn.Module) -> list[str]:
+    tensors = (*module.named_parameters(), *module.named_buffers())
+    return [name for name, tensor in tensors if is_lazy(tensor)]
+
+
+class _CpuMasks(TorchFunctionMode):
+    """Dropout takes the masks that it would draw on the CPU. A GPU's generator gives others."""
+
+    def __torch_function__(
+        self,
+        func: Callable[..., Any],
+        types: object,
+        args: Sequence[Any] = (),
+        kwargs: Mapping[str, Any] | None = None,
+    ) -> Any:
+        kwargs = kwargs or {}
+        if func not in _DROPOUTS or not kwargs["training"]:
+            return func(*args, **kwargs)
+        (h,) = args
+        mask = func(torch.ones_like(h, device="cpu"), **kwargs).to(h.device)
+        return h.mul_(mask) if kwargs["inplace"] else h * mask
 
 
 @dataclass(frozen=True)
@@ -45,8 +72,17 @@ class UserNetwork(Network):
     def _built(self, seed: int) -> nn.Module:
         with _seeded(int(stream(seed, "weights").integers(2**32))), blaming(self.file):
             module = load_module(self.file, "network").network(self.inputs, self.classes)
-        if not isinstance(module, nn.Module):
-            raise InputError(f"{self.file}: `network` must return a torch.nn.Module")
+            if not isinstance(module, nn.Module):
+                raise InputError(f"{self.file}: `network` must return a torch.nn.Module")
+            if _unshaped(module):
+                # Lazy layers take their shapes, and draw their weights, in the first pass.
+                with torch.no_grad():
+                    module.eval()(torch.zeros(_PROBE_ROWS, self.inputs))
+        if unused := _unshaped(module):
+            raise InputError(
+                f"{self.file}: `{unused[0]}` belongs to a lazy layer that the module does not call"
+                " in eval mode; remove the layer, or give its input size"
+            )
         return module
 
     @cached_property
@@ -75,8 +111,9 @@ class UserNetwork(Network):
         """The feature width and the FLOPs a row, from one pass over zeros."""
         from torch.utils.flop_counter import FlopCounterMode
 
+        module = self._built(0).eval()
         with _seeded(0), FlopCounterMode(display=False) as counter:
-            output = self._built(0).eval()(torch.zeros(_PROBE_ROWS, self.inputs))
+            output = module(torch.zeros(_PROBE_ROWS, self.inputs))
         match output:
             case (Tensor(ndim=2) as features, Tensor() as logits) if logits.shape[1:] == (
                 self.classes,
@@ -106,7 +143,7 @@ class UserNetwork(Network):
     def forward(self, tensors: Mapping[str, Tensor], x: Tensor, training: Pass | None) -> Output:
         own = {name: tensor.squeeze(0) for name, tensor in tensors.items()}
         seed = int(training.random[0].integers(2**32)) if training else 0
-        with _seeded(seed):
+        with _seeded(seed), nullcontext() if x.is_cpu else _CpuMasks():
             own |= {name: count.to(x.device, copy=True) for name, count in self._counters.items()}
             self._module.train(training is not None)
             features, logits = torch.func.functional_call(self._module, own, (x.squeeze(0),))

@@ -33,6 +33,7 @@ def study(
     workers: Workers = None,
     device: Device = "auto",
     scheduler: str | None = None,
+    tls: Path | None = None,
     no_figures: Flag = False,
 ) -> int:
     """Run many settings and seeds, and compare them. Started again, it goes on where it stopped.
@@ -45,6 +46,8 @@ def study(
         Use a folder that holds another study. Its runs stay, and its tables are replaced.
     scheduler
         A Dask scheduler's address, or its scheduler file, in place of this machine's cores.
+    tls
+        The PEM file with the key and certificate that the scheduler was started with.
     no_figures
         Skip the figures and the report. `plot` can draw them later.
     """
@@ -67,6 +70,7 @@ def study(
                 workers=workers,
                 device=device,
                 scheduler=scheduler,
+                tls=tls,
                 overwrite=overwrite,
                 figures=not no_figures,
                 progress=progress,
@@ -91,16 +95,18 @@ def _say_progress(now: "StudyProgress") -> None:
 
 def _say_results(result: "Study") -> int:
     from constellation_sim.plots.study_answer import answer, cautions
+    from constellation_sim.plots.study_notes import caveats, remarks
     from constellation_sim.plots.study_tables import brief_table
 
-    for sentence in answer(result):
+    for sentence in [*caveats(result), *answer(result)]:
         say(sentence)
     if result.settings:
         table = brief_table(result)
         say_table([table.header, *table.rows[:MOST_LISTED]], table.text_columns)
-    if result.runs["synthetic"].any():
+    notes = remarks(result)
+    if result.runs["synthetic"].any() and "synthetic" not in " ".join(notes):
         say("The data are synthetic; scores do not predict those in flight.")
-    for caution in cautions(result):
+    for caution in [*cautions(result), *notes]:
         say(caution)
     failed = result.runs.dropna(subset="error").drop_duplicates("folder")
     for error, rows in list(failed.groupby("error", sort=False))[:MOST_LISTED]:

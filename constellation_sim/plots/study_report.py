@@ -5,7 +5,8 @@ from dataclasses import replace
 
 from constellation_sim.plots.report import Page, Picture, Section, Table, render
 from constellation_sim.plots.run_report import data_fact, raw_rows_fact
-from constellation_sim.plots.study_answer import answer, cautions, ranked
+from constellation_sim.plots.study_answer import answer, cautions, leaders
+from constellation_sim.plots.study_notes import caveats, remarks
 from constellation_sim.plots.study_tables import MEASURES, study_tables
 from constellation_sim.plots.units import counted, duration, megabytes, percent
 from constellation_sim.results.comparisons import measured
@@ -24,7 +25,6 @@ CAPTIONS = {
 }
 _MOST_ROWS = 200
 _MOST_OPEN_ROWS = 30
-_MOST_WARNINGS = 5
 
 
 def study_report(study: Study, images: Mapping[str, bytes]) -> str:
@@ -40,14 +40,13 @@ def study_report(study: Study, images: Mapping[str, bytes]) -> str:
 
     runs = study.reported_runs
     counts = [(study.runs["folder"].nunique(), "run"), (len(study.settings), "setting")]
-    warnings = dict.fromkeys(text for run in runs for text in run.summary.get("warnings") or [])
     page = Page(
         title=f"Study: {study.summary['name']}",
         subtitle=" · ".join(counted(*c) for c in [*counts, (study.runs["seed"].nunique(), "seed")]),
-        answer=" ".join(answer(study)),
+        answer=" ".join([*caveats(study), *answer(study)]),
         headlines=_headlines(study),
         facts=[data_fact(runs), _raw_rows(study)] if runs else [],
-        warnings=[*cautions(study), *list(warnings)[:_MOST_WARNINGS]],
+        warnings=[*cautions(study), *remarks(study)],
         sections=[
             Section("Final scores and costs", [*table("scores"), *pictures("methods", "pareto")]),
             Section("Reaching the target", table("target")),
@@ -80,15 +79,18 @@ def _folded(table: Table, file: str) -> Table:
 
 
 def _headlines(study: Study) -> list[tuple[str, str]]:
+    if not (tied := leaders(study)):
+        return []
+    best = tied[0]
+    lead = (best.contender, best.condition or "leads")
+    whose = ""
+    if len(tied) > 1:
+        lead, whose = ("A tie", f"of {len(tied):,} settings"), f" ({best.name})"
     return [
-        headline
-        for best in ranked(study)[:1]
-        for headline in (
-            (best.contender, best.condition or "leads"),
-            (percent(measured(best, study.score).mean()), MEASURES[study.score]),
-            (megabytes(measured(best, "bytes_total").mean()), "moved, on all hops"),
-            (duration(measured(best, "sim_time_s").mean()), "simulated time"),
-        )
+        lead,
+        (percent(measured(best, study.score).mean()), MEASURES[study.score] + whose),
+        (megabytes(measured(best, "bytes_total").mean()), f"moved, on all hops{whose}"),
+        (duration(measured(best, "sim_time_s").mean()), f"simulated time{whose}"),
     ]
 
 

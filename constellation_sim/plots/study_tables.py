@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 from operator import itemgetter
 from typing import Any
@@ -9,6 +10,7 @@ from typing import Any
 import pandas as pd
 
 from constellation_sim.plots.report import Table
+from constellation_sim.plots.study_notes import caveats, notes_table, with_caveats
 from constellation_sim.plots.table_files import Sheet
 from constellation_sim.plots.units import percent, rounded
 from constellation_sim.results import comparisons
@@ -56,11 +58,14 @@ def study_tables(study: Study) -> dict[str, Sheet]:
         "tuning": (comparisons.tuning, _tuning),
         "clients": (comparisons.client_accuracies, _clients),
     }
-    return {
-        name: word(study, numbers)
-        for name, (count, word) in makers.items()
-        if study.settings and len(numbers := count(study))
-    }
+    sheets, cautions = {}, caveats(study)
+    for name, (count, word) in makers.items():
+        if study.settings and len(numbers := count(study)):
+            marked = with_caveats(study, numbers, against_baseline=name == "paired")
+            sheets[name] = replace(word(study, numbers), numbers=marked, caveats=cautions)
+    if study.notes:
+        sheets["notes"] = _notes(study, notes_table(study))
+    return sheets
 
 
 def brief_table(study: Study) -> Table:
@@ -211,6 +216,12 @@ def _tuning(study: Study, numbers: pd.DataFrame) -> Sheet:
     table = _table(study, numbers, columns)
     caption = f"The values that were tried. All other results are those of the chosen. {_SPREAD}"
     return Sheet(caption, table, numbers)
+
+
+def _notes(study: Study, numbers: pd.DataFrame) -> Sheet:
+    columns: _Columns = {name.capitalize(): itemgetter(name) for name in ("seed", "kind", "text")}
+    table = _table(study, numbers, columns, len(columns))
+    return Sheet("Every caveat, warning and note, run by run.", table, numbers)
 
 
 def _clients(study: Study, numbers: pd.DataFrame) -> Sheet:

@@ -37,6 +37,8 @@ class Sheet:
     """Rounded and worded for a reader."""
     numbers: pd.DataFrame
     """In full, for the CSV file."""
+    caveats: Sequence[str] = ()
+    """Why the results mean little. They stand above the table."""
 
 
 def write_table(sheet: Sheet, folder: Path, name: str) -> None:
@@ -55,9 +57,9 @@ def markdown(sheet: Sheet) -> str:
 
     table = sheet.text
     rule = "|---" * table.text_columns + "|--:" * (len(table.header) - table.text_columns) + "|"
-    return "\n".join(
-        [escaped(sheet.caption), "", line(table.header), rule, *map(line, table.rows), ""]
-    )
+    caveats = (f"**Caution:** {escaped(text)}\n" for text in sheet.caveats)
+    body = [line(table.header), rule, *map(line, table.rows)]
+    return "\n".join([*caveats, escaped(sheet.caption), "", *body, ""])
 
 
 def latex(sheet: Sheet) -> str:
@@ -68,11 +70,14 @@ def latex(sheet: Sheet) -> str:
 
     table = sheet.text
     columns = "l" * table.text_columns + "r" * (len(table.header) - table.text_columns)
+    across = rf"\multicolumn{{{len(columns)}}}{{p{{0.9\linewidth}}}}"
+    caveats = (_one_line(text).translate(_LATEX) for text in sheet.caveats)
     return "\n".join(
         [
             r"% Needs \usepackage{booktabs}.",
             f"% {_one_line(sheet.caption).translate(_LATEX)}",
             rf"\begin{{tabular}}{{{columns}}}",
+            *(rf"{across}{{\textbf{{Caution:}} {text}}} \\" for text in caveats),
             r"\toprule",
             line(table.header),
             r"\midrule",

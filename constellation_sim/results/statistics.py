@@ -10,6 +10,9 @@ from numpy.typing import ArrayLike, NDArray
 from learning.seeds import stream
 
 CONFIDENCE = 0.95
+TIE_DECIMALS = 12
+"""Scores that agree this far are equal: the order of adding up a mean moves its last digits."""
+
 PERMUTATIONS = 10_000
 """The rank test is exact where the ranks have no more arrangements, and else draws this many."""
 
@@ -36,7 +39,7 @@ def paired_difference(differences: ArrayLike) -> Difference:
     from scipy.special import stdtr, stdtrit
 
     values = np.asarray(differences, float)
-    values = values[~np.isnan(values)]
+    values = values[~np.isnan(values)].round(TIE_DECIMALS)
     pairs, mean = len(values), float(values.mean()) if len(values) else math.nan
     if pairs < 2:
         return Difference(pairs, mean, math.nan, math.nan, math.nan)
@@ -54,7 +57,7 @@ def friedman(scores: ArrayLike) -> RankTest:
 
     The p-value comes from permuting each row: a study has too few rows for the chi-square law.
     """
-    table = np.asarray(scores, float)
+    table = np.asarray(scores, float).round(TIE_DECIMALS)
     rows, columns = table.shape
     beside = table[:, None, :] - table[:, :, None]
     ranks = (beside > 0).sum(axis=2) + ((beside == 0).sum(axis=2) + 1) / 2
@@ -87,6 +90,6 @@ def _drawn_sums(ranks: NDArray[np.float64]) -> NDArray[np.float64]:
 
 def pareto_front(costs: ArrayLike, scores: ArrayLike) -> NDArray[np.bool_]:
     """Which points no other beats: none is as cheap and as good, and better in one of the two."""
-    cost, score = np.asarray(costs, float)[:, None], np.asarray(scores, float)[:, None]
+    cost, score = (np.asarray(each, float).round(TIE_DECIMALS)[:, None] for each in (costs, scores))
     beaten = (cost >= cost.T) & (score <= score.T) & ((cost > cost.T) | (score < score.T))
     return np.asarray(~beaten.any(axis=1))

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -13,6 +13,7 @@ import pandas as pd
 from constellation_sim.results.csv_files import read_csv
 from constellation_sim.results.folder import Run, open_run, read_summary
 from learning.inputs.errors import InputError
+from learning.inputs.names import listed
 
 MARKER = ".constellation-sim.study"
 """Holds the study's name. It is written first, so it also tells a study that has no results yet."""
@@ -86,6 +87,31 @@ class Setting:
         return bool(self.rows[score].notna().any())
 
 
+@dataclass(frozen=True)
+class Note:
+    """A caveat, a warning or a note in one run's summary."""
+
+    values: dict[str, str]
+    """The run's values of the varied and the tuned keys."""
+    seed: int
+    folder: str
+    kind: str
+    text: str
+    taints: bool
+    """Whether it is a caveat of a run whose scores the study reports."""
+
+
+def _remarks(summary: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
+    """The kind and text of all that `run` would say beside its scores and caveats."""
+    yield from (("warning", text) for text in summary.get("warnings") or ())
+    if summary.get("stop_reason") != "finished" and summary.get("stop_detail"):
+        yield "ending", summary["stop_detail"]
+    for kind in ("unreachable", "lost"):
+        if names := summary.get(kind):
+            yield kind, f"{kind.capitalize()} clients: {listed(names)}."
+    yield from (("data", text) for text in summary.get("data_notes") or ())
+
+
 @dataclass(frozen=True, eq=False)
 class Study:
     """A study folder. `runs` is runs.csv, with a row for each run."""
@@ -109,6 +135,19 @@ class Study:
                 Setting(values, contender, ", ".join(others), rows.set_index("seed"), runs)
             )
         return settings
+
+    @cached_property
+    def notes(self) -> list[Note]:
+        """Of every run that has results, whether or not `tune` chose it."""
+        keys = dict.fromkeys([*self.summary["axes"], *self.summary["tuned"]])
+        notes = []
+        for row in self.runs[self.runs["status"] == DONE].to_dict("records"):
+            summary = open_run(self.folder / row["folder"]).summary
+            run = {key: label(row[key]) for key in keys}, row["seed"], row["folder"]
+            for caveat in summary.get("caveats") or ():
+                notes.append(Note(*run, caveat["kind"], caveat["text"], row["chosen"]))
+            notes += [Note(*run, kind, text, False) for kind, text in _remarks(summary)]
+        return notes
 
     @cached_property
     def score(self) -> str:

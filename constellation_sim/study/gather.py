@@ -10,7 +10,7 @@ import pandas as pd
 from constellation_sim.plots.units import MB
 from constellation_sim.results.comparisons import SCORES
 from constellation_sim.results.folder import Run, open_run
-from constellation_sim.results.staging import SUMMARY
+from constellation_sim.results.statistics import TIE_DECIMALS
 from constellation_sim.results.study_folder import (
     DONE,
     FAILED,
@@ -22,6 +22,7 @@ from constellation_sim.results.study_folder import (
 )
 from constellation_sim.study.plan import Planned
 from constellation_sim.study.pool import Outcome
+from learning.inputs.errors import InputError
 from learning.inputs.units import HOUR_S
 
 _FIGURES = (
@@ -59,8 +60,8 @@ def runs_table(
         row |= dict.fromkeys(_TO_TARGET if summary["target"] else ())
         if run.folder in failures:
             row["status"] = FAILED
-        elif is_finished(folder / run.folder):
-            row |= {"status": DONE, **_results(open_run(folder / run.folder), summary["target"])}
+        elif finished := finished_run(folder / run.folder):
+            row |= {"status": DONE, **_results(finished, summary["target"])}
         rows.append(row)
     table = pd.concat([pd.DataFrame(keys), pd.DataFrame(rows)], axis=1)
     table["folder"] = [run.folder for run in planned]
@@ -71,8 +72,14 @@ def runs_table(
     return table
 
 
-def is_finished(folder: Path) -> bool:
-    return (folder / SUMMARY).is_file()
+def finished_run(folder: Path) -> Run | None:
+    """None if the run is missing or damaged, and so is still to be made."""
+    try:
+        run = open_run(folder)
+        _ = run.scores, run.clients  # the tables that a study reads
+    except InputError:
+        return None
+    return run
 
 
 def _own_values(run: Planned, tuned: Sequence[str]) -> dict[str, Any]:
@@ -119,7 +126,7 @@ def best_tuned(
         return pd.Series(True, table.index)
     validation = table[score].astype(float).where(table["stop_reason"] != "diverged")
     candidate = table.groupby([*dict.fromkeys([*axes, *tuned])], sort=False).ngroup()
-    merit = validation.groupby(candidate).agg(["count", "mean"])
+    merit = validation.groupby(candidate).agg(["count", "mean"]).round(TIE_DECIMALS)
     order = merit.sort_values(["count", "mean"], ascending=False, kind="stable").index
     place = candidate.map(pd.Series(range(len(order)), order))
     setting = [table[axis] for axis in axes if axis not in tuned] or [pd.Series(0, table.index)]

@@ -1,22 +1,21 @@
 """Name each run after all that decides its result, and try the inputs before any run starts."""
 
-import hashlib
-import json
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 
 from constellation_sim.results.folder import safe_name
 from constellation_sim.results.study_folder import CASE, RUNS
-from constellation_sim.run import input_checksums, prepare
+from constellation_sim.run import prepare
 from constellation_sim.scenario.model import Scenario
+from constellation_sim.study import fingerprint
 from constellation_sim.study.grid import Point, located, study_block
-from constellation_sim.study.worker import Order, package_version
+from constellation_sim.study.worker import Order
+from learning.inputs.code import forget_modules
 from learning.inputs.errors import InputError
 
 _DECIDING = Scenario.model_fields.keys() - {"study", "seed", "methods"}
 _PREPARED = {"groups", "data", "start", "network"}
-_DIGEST_LETTERS = 12
 
 
 @dataclass(frozen=True)
@@ -25,34 +24,54 @@ class Planned:
     seed: int
     folder: str
     """Within the study's. Points that differ only in other methods' options share one."""
-    inputs: dict[str, str]
+    files: dict[str, str]
+    data: str
+    software: dict[str, str]
+    device: str
 
     @property
     def scenario(self) -> Scenario:
-        """Without what cannot matter to this run, so that its scenario.yaml stands alone."""
-        whole = self.point.scenario
-        own = {name: block for name, block in whole.methods.items() if name == whole.method}
-        alone = whole.with_changes({"study": None, "seed": self.seed})
-        return alone.model_copy(update={"methods": own})
+        return _alone(self.point, self.seed)
 
-    def order(self, device: str) -> Order:
-        return Order(self.scenario, self.inputs, package_version(), device)
+    @property
+    def order(self) -> Order:
+        return Order(self.scenario, self.files, self.data, self.software, self.device)
 
 
-def plan(scenario: Scenario, points: Iterable[Point]) -> list[Planned]:
-    """Every point under every seed."""
-    seeds, version = study_block(scenario).seed_list(scenario.seed), package_version()
+def _alone(point: Point, seed: int) -> Scenario:
+    """Without what cannot matter to this run, so that its scenario.yaml stands alone."""
+    whole = point.scenario
+    own = {name: block for name, block in whole.methods.items() if name == whole.method}
+    return whole.with_changes({"study": None, "seed": seed}).model_copy(update={"methods": own})
+
+
+def plan(scenario: Scenario, points: Iterable[Point], device: str = "cpu") -> list[Planned]:
+    """Every point under every seed. `device` is `cpu` or `cuda`."""
+    forget_modules()
+    seeds, software = study_block(scenario).seed_list(scenario.seed), fingerprint.software()
+    data: dict[str, list[str]] = {}
     planned = []
     for point in points:
-        own = point.scenario.methods.get(str(point.scenario.method), {})
         with _explained(scenario, point):
-            inputs = input_checksums(point.scenario)
-        options = {key: value for key, value in own.items() if key != "file"}
-        identity = [version, _text(point.scenario, _DECIDING), options, inputs]
-        digest = hashlib.sha256(json.dumps(identity, sort_keys=True, default=str).encode())
-        stem = f"{RUNS}/{safe_name(point.scenario.method)}-{digest.hexdigest()[:_DIGEST_LETTERS]}"
-        planned += [Planned(point, seed, f"{stem}-seed{seed}", inputs) for seed in seeds]
+            files = fingerprint.files(point.scenario)
+            if (key := _text(point.scenario, _PREPARED)) not in data:
+                data[key] = _data_by_seed(point, seeds)
+        own = point.scenario.methods.get(str(point.scenario.method), {})
+        options = {name: value for name, value in own.items() if name != "file"}
+        shared = fingerprint.digest(
+            [software, device, _text(point.scenario, _DECIDING), options, files]
+        )
+        for seed, rows in zip(seeds, data[key], strict=True):
+            name = f"{safe_name(point.scenario.method)}-{fingerprint.digest([shared, rows])}"
+            folder = f"{RUNS}/{name}-seed{seed}"
+            planned.append(Planned(point, seed, folder, files, rows, software, device))
     return planned
+
+
+def _data_by_seed(point: Point, seeds: list[int]) -> list[str]:
+    if not fingerprint.python_source(point.scenario):
+        return [""] * len(seeds)
+    return [fingerprint.loaded_data(_alone(point, seed)) for seed in seeds]
 
 
 def try_inputs(scenario: Scenario, pending: Iterable[Planned]) -> None:

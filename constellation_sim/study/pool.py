@@ -8,11 +8,15 @@ import os
 import pickle
 import subprocess
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from itertools import cycle, islice
 from queue import Empty, SimpleQueue
+
+PROCESSES_PER_GPU = 4
+"""Each holds a CUDA context and its own rows there, and they take turns on the GPU."""
 
 _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
 
@@ -30,10 +34,33 @@ Submit = Callable[[bytes], "Future[Outcome]"]
 """Starts a pickled `worker.Order`."""
 
 
-class Workers:
-    """As many processes as there are threads that call `perform` at once."""
+class Pool:
+    """At most `count` processes, dealt over the GPUs if there are any. Further callers wait."""
 
-    def __init__(self) -> None:
+    def __init__(self, count: int, gpus: Sequence[int]) -> None:
+        self.size = min(count, PROCESSES_PER_GPU * len(gpus)) if gpus else count
+        self._groups = [Workers(gpu) for gpu in gpus] or [Workers(None)]
+        self._places: SimpleQueue[Workers] = SimpleQueue()
+        for group in islice(cycle(self._groups), self.size):
+            self._places.put(group)
+
+    def perform(self, order: bytes) -> Outcome:
+        group = self._places.get()
+        try:
+            return group.perform(order)
+        finally:
+            self._places.put(group)
+
+    def close(self) -> None:
+        for group in self._groups:
+            group.close()
+
+
+class Workers:
+    """As many processes, on one GPU or none, as there are threads that call `perform` at once."""
+
+    def __init__(self, gpu: int | None) -> None:
+        self._environment = _environment(gpu)
         self._idle: SimpleQueue[subprocess.Popen[bytes]] = SimpleQueue()
         self._living: set[subprocess.Popen[bytes]] = set()
         self._closed = False
@@ -67,7 +94,7 @@ class Workers:
             [sys.executable, "-P", "-m", "constellation_sim.study.worker"],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
-            env={**os.environ, **_ONE_THREAD, "PYTHONPATH": os.pathsep.join(sys.path)},
+            env=self._environment,
             start_new_session=True,  # Ctrl-C is for the parent alone
         )
         self._living.add(process)
@@ -85,6 +112,17 @@ class Workers:
         self._living.discard(process)
 
 
+def _environment(gpu: int | None) -> dict[str, str]:
+    environment = {**os.environ, **_ONE_THREAD, "PYTHONPATH": os.pathsep.join(sys.path)}
+    # Dask's nanny sets this so low that each training step would return its memory to the system.
+    environment.pop("MALLOC_TRIM_THRESHOLD_", None)
+    if gpu is not None:
+        # PyTorch numbers only the GPUs that this process was given, as by Slurm.
+        given = environment.get("CUDA_VISIBLE_DEVICES")
+        environment["CUDA_VISIBLE_DEVICES"] = given.split(",")[gpu].strip() if given else str(gpu)
+    return environment
+
+
 def _death(status: int) -> str:
     if status < 0:
         return f"its process was killed by signal {-status}; if memory ran out, use fewer workers"
@@ -92,9 +130,9 @@ def _death(status: int) -> str:
 
 
 @contextmanager
-def local_pool(count: int) -> Iterator[Submit]:
-    workers = Workers()
-    with ThreadPoolExecutor(count) as threads:
+def local_pool(count: int, gpus: Sequence[int] = ()) -> Iterator[Submit]:
+    workers = Pool(count, gpus)
+    with ThreadPoolExecutor(workers.size) as threads:
         try:
             yield lambda order: threads.submit(workers.perform, order)
         finally:

@@ -7,7 +7,8 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from contextlib import AbstractContextManager, suppress
 from dataclasses import dataclass
-from itertools import islice
+from importlib.metadata import version
+from itertools import count, islice
 from pathlib import Path
 from typing import Any
 
@@ -26,12 +27,12 @@ from constellation_sim.results.study_folder import CASE, MARKER, RUNS, Study, op
 from constellation_sim.scenario.model import Scenario
 from constellation_sim.study import grid
 from constellation_sim.study.cluster import dask_cluster
-from constellation_sim.study.gather import is_finished, runs_table
+from constellation_sim.study.gather import finished_run, runs_table
 from constellation_sim.study.plan import Planned, plan, try_inputs
 from constellation_sim.study.pool import Outcome, Submit, local_pool
-from constellation_sim.study.worker import package_version
 from learning.inputs.errors import InputError
-from learning.training.trainer import choose_device, usable_cores
+from learning.training.cores import worker_count
+from learning.training.devices import check_device, usable_gpus
 
 _MOST_SUBMITTED = 2048
 """Enough to keep a cluster busy, without holding every run's scenario in memory."""
@@ -55,6 +56,7 @@ def run_study(
     workers: int | None = None,
     device: str = "auto",
     scheduler: str | None = None,
+    tls: Path | str | None = None,
     overwrite: bool = False,
     figures: bool = True,
     progress: Callable[[StudyProgress], None] = lambda now: None,
@@ -63,18 +65,16 @@ def run_study(
 
     After Ctrl-C the finished runs are kept, and the `KeyboardInterrupt` is passed on.
     """
-    if scheduler is None:
-        choose_device(device)
-    elif workers is not None:
-        raise InputError("a scheduler brings its own workers; leave out --workers")
+    pool, device = _pool(workers, device, scheduler, tls)
     with scenario.explain():
         points = grid.points(scenario)
         summary = _summary(scenario, points)
-    planned = plan(scenario, points)
+    planned = plan(scenario, points, device)
     # The name has no time in it, so that the same command finds its runs again.
     folder = out or DEFAULT_PARENT / f"{safe_name(scenario.name)}-study"
     _check_free(folder, scenario.name, planned, overwrite)
-    try_inputs(scenario, _pending(folder, planned))
+    pending = _pending(folder, planned)
+    try_inputs(scenario, pending)
 
     failures: dict[str, Outcome] = {}
     with staging.locked(folder):
@@ -82,8 +82,7 @@ def run_study(
         for unsettled in [*folder.glob(f"{RUNS}/*/{staging.STAGING}"), folder / staging.STAGING]:
             staging.settle(unsettled.parent)
         try:
-            pool = dask_cluster(scheduler) if scheduler else local_pool(workers or usable_cores())
-            _make_runs(folder, planned, pool, device, failures, progress)
+            _make_runs(folder, planned, _pending(folder, pending), pool, failures, progress)
         except (KeyboardInterrupt, ConnectionError):
             if not _holds_whole_study(folder):
                 summary["stop_reason"] = "interrupted"
@@ -95,6 +94,23 @@ def run_study(
 
         plot(folder)
     return open_study(folder)
+
+
+def _pool(
+    workers: int | None, device: str, scheduler: str | None, tls: Path | str | None
+) -> tuple[AbstractContextManager[Submit], str]:
+    """The pool, not yet started, and the one kind of device on which all its runs train."""
+    if scheduler is None:
+        if tls:
+            raise InputError("--tls is the key to a cluster; give its --scheduler too")
+        gpus = usable_gpus(device)
+        return local_pool(worker_count(workers), gpus), "cuda" if gpus else "cpu"
+    if workers is not None:
+        raise InputError("a scheduler brings its own workers; leave out --workers")
+    check_device(device)
+    # Runs are named before any worker has joined, and not all of those need have a GPU.
+    device = "cpu" if device == "auto" else device
+    return dask_cluster(scheduler, device, Path(tls) if tls else None), device
 
 
 def _summary(scenario: Scenario, points: Sequence[grid.Point]) -> dict[str, Any]:
@@ -109,7 +125,7 @@ def _summary(scenario: Scenario, points: Sequence[grid.Point]) -> dict[str, Any]
         "compared": compared,
         "baseline": baseline,
         "target": study.target,
-        "versions": {"constellation-sim": package_version()},
+        "versions": {"constellation-sim": version("constellation-sim")},
     }
 
 
@@ -118,7 +134,7 @@ def _check_free(folder: Path, name: str, planned: Sequence[Planned], overwrite: 
         return
     if not folder.is_dir():
         raise InputError(f"{folder}: this is a file; name a folder")
-    if any(is_finished(folder / run.folder) for run in planned):
+    if any(finished_run(folder / run.folder) for run in planned):
         return
     if (folder / MARKER).is_file():
         other = (folder / MARKER).read_text("utf-8")
@@ -137,26 +153,26 @@ def _check_free(folder: Path, name: str, planned: Sequence[Planned], overwrite: 
 def _pending(folder: Path, planned: Sequence[Planned]) -> list[Planned]:
     """Seed by seed, so that a study which is cut short still has pairs to compare."""
     different = {run.folder: run for run in planned}.values()
-    unfinished = (run for run in different if not is_finished(folder / run.folder))
+    unfinished = (run for run in different if not finished_run(folder / run.folder))
     return sorted(unfinished, key=lambda run: run.seed)
 
 
 def _make_runs(
     folder: Path,
     planned: Sequence[Planned],
+    pending: Sequence[Planned],
     pool: AbstractContextManager[Submit],
-    device: str,
     failures: dict[str, Outcome],
     progress: Callable[[StudyProgress], None],
 ) -> None:
     """Keep each missing run as it ends, or add it to `failures`."""
-    pending, total = _pending(folder, planned), len({run.folder for run in planned})
+    total = len({run.folder for run in planned})
     reused = total - len(pending)
     progress(StudyProgress(reused, total, reused, folder))
     if not pending:
         return
     with pool as submit:
-        for ended, (run, outcome) in enumerate(_outcomes(submit, pending, device), reused + 1):
+        for ended, (run, outcome) in enumerate(_outcomes(submit, pending), reused + 1):
             if outcome.error:
                 failures[run.folder] = outcome
             else:
@@ -164,14 +180,12 @@ def _make_runs(
             progress(StudyProgress(ended, total, reused, folder / run.folder, outcome.error))
 
 
-def _outcomes(
-    submit: Submit, pending: Sequence[Planned], device: str
-) -> Iterator[tuple[Planned, Outcome]]:
+def _outcomes(submit: Submit, pending: Sequence[Planned]) -> Iterator[tuple[Planned, Outcome]]:
     waiting = iter(pending)
     under_way: dict[Future[Outcome], Planned] = {}
     while True:
         for run in islice(waiting, _MOST_SUBMITTED - len(under_way)):
-            under_way[submit(pickle.dumps(run.order(device)))] = run
+            under_way[submit(pickle.dumps(run.order))] = run
         if not under_way:
             return
         for future in wait(under_way, return_when=FIRST_COMPLETED).done:
@@ -185,6 +199,10 @@ def _outcomes(
 
 
 def _keep(archive: bytes, folder: Path) -> None:
+    if folder.is_dir() and staging.contents(folder):
+        # What is left of a damaged run may hold files of the user's, so it is only set aside.
+        names = (folder.with_name(f"{folder.name}-damaged{number}") for number in count(1))
+        folder.rename(next(name for name in names if not name.exists()))
     with claim(folder, folder.name, overwrite=True) as claimed:
         zipfile.ZipFile(io.BytesIO(archive)).extractall(claimed.staging)
 

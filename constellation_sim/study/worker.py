@@ -14,12 +14,13 @@ import traceback
 import zipfile
 from contextlib import suppress
 from dataclasses import dataclass
-from importlib.metadata import version
+from functools import cache
 from pathlib import Path
 from queue import SimpleQueue
 from typing import TYPE_CHECKING, BinaryIO
 
 from constellation_sim.study.pool import Outcome
+from learning.inputs.code import forget_modules
 from learning.inputs.errors import InputError
 
 if TYPE_CHECKING:
@@ -28,15 +29,13 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Order:
+    """A run to make, and the fingerprints that the study planned it with."""
+
     scenario: "Scenario"
-    inputs: dict[str, str]
-    """The checksums that the study planned with."""
-    version: str
+    files: dict[str, str]
+    data: str
+    software: dict[str, str]
     device: str
-
-
-def package_version() -> str:
-    return version("constellation-sim")
 
 
 def _outcome(order: bytes, folder: Path) -> Outcome:
@@ -53,20 +52,44 @@ def _outcome(order: bytes, folder: Path) -> Outcome:
 
 def _run(order: Order, folder: Path) -> None:
     from constellation_sim.run import run
+    from constellation_sim.study import fingerprint
 
-    if order.version != package_version():
+    forget_modules()
+    _check_software(order, _software_at_start())
+    if fingerprint.loaded_data(order.scenario) != order.data:
         raise InputError(
-            f"the worker has constellation-sim {package_version()}, and the study {order.version};"
-            " install one version everywhere"
+            f"{fingerprint.python_source(order.scenario)}: `load` gave the worker other rows than"
+            " the study began with; draw its random numbers from `seed`, give every machine the"
+            " same data, and start the study again"
         )
     summary = run(order.scenario, folder, workers=1, device=order.device, figures=False).summary
     if summary["stop_reason"] == "interrupted":
         raise InputError("its process was interrupted; start the study again")
-    for path, _ in sorted(order.inputs.items() ^ summary["inputs"].items()):
+    _check_software(order, fingerprint.software())
+    read = fingerprint.files(order.scenario)
+    changed = (order.files.items() ^ read.items()) | (summary["inputs"].items() - read.items())
+    for path, _ in sorted(changed):
         raise InputError(
             f"{path}: the worker read another file than the study began with; give every machine"
             " the same file, and start the study again"
         )
+
+
+@cache
+def _software_at_start() -> dict[str, str]:
+    """A cluster's process outlives a study, and goes on running the code that it has imported."""
+    from constellation_sim.study.fingerprint import software
+
+    return software()
+
+
+def _check_software(order: Order, own: dict[str, str]) -> None:
+    for name, planned in order.software.items():
+        if own.get(name) != planned:
+            raise InputError(
+                f"the worker has {name} {own.get(name)}, and the study {planned}; install one"
+                " version everywhere, and start the workers and the study again"
+            )
 
 
 def _zipped(folder: Path) -> bytes:

@@ -12,7 +12,7 @@ from torch import Tensor
 from learning.rows import Rows
 
 PADDING = -1
-_ON_DEVICE: WeakKeyDictionary[Rows, dict[str, Tensor]] = WeakKeyDictionary()
+_ON_DEVICE: WeakKeyDictionary[Rows, dict[torch.device, dict[str, Tensor]]] = WeakKeyDictionary()
 
 
 @dataclass(frozen=True)
@@ -60,9 +60,10 @@ def _columns(rows: Rows, device: torch.device) -> Mapping[str, Tensor]:
     columns = {"x": rows.x, "y": rows.y, **rows.columns}
     if device.type == "cpu":
         return columns
-    if rows not in _ON_DEVICE:
-        _ON_DEVICE[rows] = {name: column.to(device) for name, column in columns.items()}
-    return _ON_DEVICE[rows]
+    copies = _ON_DEVICE.setdefault(rows, {})
+    if device not in copies:
+        copies[device] = {name: column.to(device) for name, column in columns.items()}
+    return copies[device]
 
 
 class Feed:

@@ -1,12 +1,12 @@
 """Weights as a loss sees them: a stack of models, one for each job, that can be called."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-import numpy as np
 import torch
 from torch import Tensor
 
+from learning.dropout import Noise
 from learning.networks import Network, Output, Pass
 from learning.rows import widened
 from learning.training.batches import Batch
@@ -17,7 +17,7 @@ class Model:
     network: Network
     tensors: Mapping[str, Tensor]
     """Each with a leading job axis."""
-    random: Sequence[np.random.Generator] | None
+    random: Noise | None
     """Each job's stream, for a model in training. A frozen model has none."""
     bfloat16: bool
     calls: list[tuple[Batch | None, int]] = field(default_factory=list)

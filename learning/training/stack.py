@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Hashable, Sequence
+from copy import deepcopy
 from dataclasses import dataclass
 from functools import cached_property
 from threading import Event
@@ -11,12 +12,13 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from learning.dropout import Noise
 from learning.jobs import DivergedError, Frozen, Train, Trained
 from learning.networks import Network
 from learning.rows import Rows
 from learning.training.adam import StackedAdam
 from learning.training.batches import Feed
-from learning.training.graphs import WORTH_CAPTURING_STEPS, Replayed, Step
+from learning.training.graphs import WORTH_CAPTURING_STEPS, Replayed, Step, is_replayable
 from learning.training.model import Model
 from learning.weights import Weights
 
@@ -53,6 +55,10 @@ class Planned:
     @property
     def networks(self) -> list[Network]:
         return [weights.network for weights in self.weights.values()]
+
+    @property
+    def batch_rows(self) -> int:
+        return max(1, min(self.batch_size, max(map(len, self.job.streams.values()))))
 
     @property
     def shape(self) -> Hashable:
@@ -105,7 +111,8 @@ class Stack:
             for name in first.job.streams
         }
         self._adam = StackedAdam(
-            self._trained_parameters(self._models(len(plans))), [plan.job.adam for plan in plans]
+            self._trained_parameters(self._models(len(plans), None)),
+            [plan.job.adam for plan in plans],
         )
         self._totals: dict[str, Tensor] = {}
         self._flops_per_row: dict[str, int] = {}
@@ -114,12 +121,12 @@ class Stack:
         own = [weights.tensors() for weights in models]
         return {name: torch.stack([t[name] for t in own]).to(self._device) for name in own[0]}
 
-    def _models(self, jobs: int) -> dict[str, Model]:
+    def _models(self, jobs: int, noise: Noise | None) -> dict[str, Model]:
         return {
             name: Model(
                 weights.network,
                 {part: tensor[:jobs] for part, tensor in self._tensors[name].items()},
-                self._random[:jobs] if name in self._first.job.models else None,
+                noise if name in self._first.job.models else None,
                 self._bfloat16,
             )
             for name, weights in self._first.weights.items()
@@ -133,29 +140,36 @@ class Stack:
         if self._first.job.cosine_decay:
             turned = torch.arange(len(rates), device=self._device) * math.pi / max(len(rates), 1)
             rates *= (1 + turned.cos()) / 2
-        on_gpu = self._device.type == "cuda"
-        if on_gpu:
-            torch.cuda.manual_seed(int(self._random[0].integers(2**32)))
-        capturable = on_gpu and all(network.stackable for network in self._first.networks)
+        capturable = self._captures()
+        if self._device.type == "cuda":
+            # For a loss that draws from PyTorch. The job's stream stays where it is on the CPU.
+            torch.cuda.manual_seed(int(deepcopy(self._random[0]).integers(2**32)))
+        batch_rows = [plan.batch_rows for plan in self._plans]
 
         begin = 0
         for end in sorted(set(self._steps) - {0}):
             jobs = sum(steps >= end for steps in self._steps)
-            step = self._step_function(jobs, begin)
             replayed = capturable and end - begin >= WORTH_CAPTURING_STEPS
+            noise = Noise(self._random[:jobs], batch_rows, reused=replayed)
+            step = self._step_function(jobs, begin, noise)
             if replayed:
                 step = Replayed(step)
             for number in range(begin, end):
                 if stop.is_set():
                     raise StoppedError
+                noise.redraw()
                 plans = (feed.plan(number, jobs, not replayed) for feed in self._feeds.values())
                 step([rates[number], *(tensor for plan in plans for tensor in plan)])
             begin = end
         return [self._result(job) for job in range(len(self._plans))]
 
-    def _step_function(self, jobs: int, steps_done: int) -> Step:
+    def _captures(self) -> bool:
+        built_in = all(network.stackable for network in self._first.networks)
+        return self._device.type == "cuda" and built_in and is_replayable(self._first.job)
+
+    def _step_function(self, jobs: int, steps_done: int, noise: Noise) -> Step:
         """One step of the first `jobs` jobs, from a learning rate and each feed's plan."""
-        models = self._models(jobs)
+        models = self._models(jobs, noise)
         parameters = [tensor.requires_grad_() for tensor in self._trained_parameters(models)]
         given = {name: tensor[:jobs] for name, tensor in self._given.items()}
         arguments = self._first.job.arguments | given | models
@@ -163,6 +177,7 @@ class Stack:
         ones = torch.ones(jobs, device=self._device)
 
         def step(inputs: Sequence[Tensor]) -> None:
+            noise.rewind()
             batches = {
                 name: feed.batch(inputs[2 * number + 1], inputs[2 * number + 2])
                 for number, (name, feed) in enumerate(self._feeds.items())

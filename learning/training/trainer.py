@@ -1,6 +1,5 @@
 """Sort pending jobs into stacks, and spread those over the workers."""
 
-import os
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -13,11 +12,12 @@ import numpy as np
 import torch
 from threadpoolctl import threadpool_limits
 
-from learning.inputs.errors import InputError
 from learning.jobs import Compute, Infer, Job, Train
 from learning.settings import Training
 from learning.training.batches import batches_per_epoch
-from learning.training.inference import infer
+from learning.training.cores import worker_count
+from learning.training.devices import computing_on, usable_gpus
+from learning.training.inference import CPU, infer
 from learning.training.stack import Done, Planned, Stack
 
 T = TypeVar("T")
@@ -39,15 +39,9 @@ class Order(NamedTuple):
 
 
 def choose_device(name: str) -> torch.device:
-    if name not in ("auto", "cpu", "cuda"):
-        raise InputError(f"unknown device {name!r}; use auto, cpu or cuda")
-    if name == "cuda" and not torch.cuda.is_available():
-        raise InputError("PyTorch finds no CUDA device; use --device cpu")
-    return torch.device("cuda" if name != "cpu" and torch.cuda.is_available() else "cpu")
-
-
-def usable_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    """For `auto` and `cuda`, the first GPU on which a few training steps agree with the CPU."""
+    gpus = usable_gpus(name, most=1)
+    return torch.device("cuda", gpus[0]) if gpus else CPU
 
 
 def _prepare_worker() -> None:
@@ -71,7 +65,7 @@ class Trainer:
         self.steps_done = 0
         self._training = training
         self._most_steps = most_steps
-        workers = 1 if device.type == "cuda" else workers or usable_cores()
+        workers = 1 if device.type == "cuda" else worker_count(workers)
         self._pool = ThreadPoolExecutor(workers, "trainer", _prepare_worker)
         self._exit = ExitStack()
 
@@ -87,7 +81,12 @@ class Trainer:
         self._exit.close()
 
     def map(self, tasks: Iterable[Callable[[], T]]) -> list[T]:
-        return [future.result() for future in [self._pool.submit(task) for task in tasks]]
+        futures = [self._pool.submit(self._on_device, task) for task in tasks]
+        return [future.result() for future in futures]
+
+    def _on_device(self, task: Callable[[], T]) -> T:
+        with computing_on(self.device):
+            return task()
 
     def run(self, orders: Sequence[Order]) -> list[Done]:
         tasks: list[tuple[float, list[int], Callable[[], list[Done]]]] = []
@@ -112,12 +111,14 @@ class Trainer:
         return [done[number] for number in range(len(orders))]
 
     def _planned(self, job: Train, learning_rate: float, random: np.random.Generator) -> Planned:
-        batch_size = job.batch_size or self._training.batch_size
+        batch_size = self._training.batch_size if job.batch_size is None else job.batch_size
         per_epoch = batches_per_epoch(len(next(iter(job.streams.values()))), batch_size)
         epochs = self._training.epochs if job.epochs is None else job.epochs
         steps = job.steps if job.steps is not None and per_epoch else epochs * per_epoch
-        steps = min(steps, self._most_steps or steps)
-        return Planned(job, steps, batch_size, job.learning_rate or learning_rate, random)
+        if self._most_steps is not None:
+            steps = min(steps, self._most_steps)
+        rate = learning_rate if job.learning_rate is None else job.learning_rate
+        return Planned(job, steps, batch_size, float(rate), random)
 
     def _stacks(self, plans: dict[int, Planned]) -> Iterator[list[int]]:
         numbers = sorted(plans, key=lambda number: -plans[number].steps)

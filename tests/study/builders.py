@@ -80,7 +80,7 @@ def finished(out):
     return {path.parent.name: path.read_bytes() for path in out.glob("runs/*/summary.json")}
 
 
-def made_up_study(folder, scores, *, summary=(), **columns):
+def made_up_study(folder, scores, /, *, summary=(), **columns):
     """`scores` maps (case, method) to the server's and the clients' score under each seed.
 
     The n-th setting moves n MB in 2n hours. Each of `columns` is a function of the table.

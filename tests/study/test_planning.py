@@ -2,7 +2,7 @@
 
 import pytest
 
-from constellation_sim.study import grid, plan
+from constellation_sim.study import fingerprint, grid, plan
 from constellation_sim.study.study import run_study
 from learning.inputs.errors import InputError
 from tests.study.builders import tiny
@@ -91,7 +91,7 @@ def test_a_run_is_reused_only_while_its_scenario_files_and_version_stand(tmp_pat
     assert changed({"methods.own.epochs": 5}) == {"own"}
     assert changed({"platforms.small.hidden": [9]}) == {"fedavg", "own"}
     with monkeypatch.context() as patch:
-        patch.setattr(plan, "package_version", lambda: "99")
+        patch.setattr(fingerprint, "_release", lambda library: "99")
         assert changed() == {"fedavg", "own"}
     (tmp_path / "own.py").write_text((tmp_path / "own.py").read_text() + "# edited\n")
     assert changed() == {"own"}

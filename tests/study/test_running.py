@@ -3,13 +3,17 @@
 import json
 import os
 import pickle
+import shlex
 import shutil
 import signal
+import socket
+import ssl
 import subprocess
 import sys
 from concurrent.futures import Future
-from contextlib import ExitStack, contextmanager, nullcontext
+from contextlib import ExitStack, contextmanager, nullcontext, suppress
 from dataclasses import replace
+from urllib.parse import urlsplit
 
 import psutil
 import pytest
@@ -20,7 +24,8 @@ from constellation_sim.results import staging
 from constellation_sim.study import grid, plan
 from constellation_sim.study.pool import local_pool
 from learning.inputs.errors import InputError
-from tests.study.builders import command, finished, starts, tiny, wait_until
+from tests.manual import blocks
+from tests.study.builders import PATIENCE_S, command, finished, starts, tiny, wait_until
 
 
 @pytest.fixture(scope="module")
@@ -100,6 +105,19 @@ def test_a_narrower_study_replaces_tables_but_deletes_no_run(done, tmp_path):
     assert (finished(out), (out / "notes.txt").read_text()) == (finished(done[2].folder), "mine")
 
 
+def test_a_damaged_run_is_made_again_and_what_was_in_it_is_kept(done, tmp_path):
+    out = shutil.copytree(done[2].folder, tmp_path / "out")
+    cut, emptied = (out / folder for folder in done[2].runs["folder"][:2])
+    (cut / "summary.json").write_text('{"format_vers')
+    (emptied / "scores.csv").unlink()
+    (emptied / "mine.txt").write_text("mine")
+    seen = []
+    run_study(done[1], out, workers=1, figures=False, progress=seen.append)
+    assert seen[0].reused == 2
+    assert same_runs(out, done[2].folder)
+    assert (out / "runs" / f"{emptied.name}-damaged1" / "mine.txt").read_text() == "mine"
+
+
 def test_another_study_or_a_second_writer_is_refused(done, tmp_path):
     out = done[2].folder
     (tmp_path / "other.yaml").write_text(f"extends: {done[0] / 'tiny.yaml'}\nseed: 50")
@@ -139,12 +157,10 @@ study: {{seeds: 1, vary: {{method: [fedavg, dies, raises, local]}}}}"""
 
 def test_a_worker_refuses_another_version_or_file(done):
     (run, *_) = plan.plan(done[1], grid.points(done[1]))
-    order = run.order("cpu")
+    order = run.order
     with local_pool(1) as submit:
-        version = submit(pickle.dumps(replace(order, version="0.0"))).result()
-        file = submit(
-            pickle.dumps(replace(order, inputs=dict.fromkeys(order.inputs, "0")))
-        ).result()
+        version = submit(pickle.dumps(replace(order, software={"torch": "0.0"}))).result()
+        file = submit(pickle.dumps(replace(order, files=dict.fromkeys(order.files, "0")))).result()
     assert "install one version" in version.error
     assert "rows.csv: the worker read another file" in file.error
 
@@ -173,22 +189,53 @@ def test_a_stopped_study_goes_on_and_repeats_no_finished_run(done, home, tmp_pat
     assert same_runs(out, done[2].folder)
 
 
-def test_a_dask_cluster_gives_the_pools_figures_though_a_worker_is_killed(done, home, tmp_path):
+def is_admitted(address, key):
+    """Dask greets a client that it has accepted."""
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+    context.check_hostname, context.verify_mode = False, ssl.CERT_NONE
+    if key:
+        context.load_cert_chain(key)
+    with (
+        suppress(ssl.SSLError, ConnectionError),
+        socket.create_connection((address.hostname, address.port), PATIENCE_S) as plain,
+        context.wrap_socket(plain) as secure,
+    ):
+        return bool(secure.recv(1))
+    return False
+
+
+def recipe(program):
+    """The guide's command, on this machine alone and with free ports."""
+    text = "".join(b.text for b in blocks("docs/guides/studies.md") if b.language == "console")
+    line = next(line for line in text.replace("\\\n", "").splitlines() if line.startswith(program))
+    return shlex.split(line.replace("tls://head:8786", "").replace("head", "127.0.0.1"), True)
+
+
+@pytest.mark.skipif(not shutil.which("openssl"), reason="needs the openssl command")
+def test_the_guides_cluster_admits_only_its_key_and_outlives_a_worker(done, home, tmp_path):
     pytest.importorskip("distributed")
-    file, out = tmp_path / "scheduler.json", tmp_path / "out"
-    local = ["--scheduler-file", file, "--host", "127.0.0.1", "--no-dashboard"]
-    local += ["--dashboard-address", "127.0.0.1:0"]
-    dask = [sys.executable, "-m", "dask"]
+    file, out, key = tmp_path / "scheduler.json", tmp_path / "out", tmp_path / "cluster.pem"
+    (tmp_path / "other").mkdir()
+    for folder in (tmp_path, tmp_path / "other"):
+        subprocess.run(recipe("openssl"), cwd=folder, check=True, capture_output=True)
+    assert not key.stat().st_mode & 0o077
+    local = ["--scheduler-file", file, "--host", "127.0.0.1"]
+    scheduler = [sys.executable, "-m", *recipe("dask scheduler"), *local, "--port", "0"]
+    worker = [sys.executable, "-m", *recipe("dask worker"), *local, "--nthreads", "1", "--no-nanny"]
     with ExitStack() as stack:
-        stack.enter_context(started([*dask, "scheduler", *local, "--port", "0"], cwd=tmp_path))
-        wait_until(file.exists)
-        worker = [*dask, "worker", *local, "--nthreads", "1", "--no-nanny"]
+        stack.enter_context(started(scheduler, cwd=tmp_path))
+        wait_until(lambda: file.exists() and file.read_text().endswith("}"))
+        address = urlsplit(json.loads(file.read_text())["address"])
+        assert (address.scheme, address.hostname) == ("tls", "127.0.0.1")
+        assert is_admitted(address, key)
+        assert not is_admitted(address, tmp_path / "other" / "cluster.pem")
+        assert not is_admitted(address, None)
         environment = os.environ | {"TMPDIR": str(tmp_path)}
         workers = [
             stack.enter_context(started(worker, cwd=tmp_path, env=environment)) for _ in range(2)
         ]
-        words = command(home / "tiny.yaml", "--out", out, "--scheduler", file, "--no-figures")
-        study = stack.enter_context(started(words))
+        words = command(home / "tiny.yaml", "--out", out, "--scheduler", file, "--tls", key)
+        study = stack.enter_context(started([*words, "--no-figures"]))
         # Should both starts come together, both wait, so `hold` goes once the worker is dead.
         wait_until(lambda: len(starts(home)) == 2)
         process, parent = starts(home)[1]
@@ -211,7 +258,7 @@ def test_a_lost_scheduler_leaves_the_earlier_results(done, tmp_path, monkeypatch
         return future
 
     monkeypatch.setattr(
-        "constellation_sim.study.study.dask_cluster", lambda _: nullcontext(cancelled)
+        "constellation_sim.study.study.dask_cluster", lambda *_: nullcontext(cancelled)
     )
     out = shutil.copytree(done[2].folder, tmp_path / "out")
     with pytest.raises(ConnectionError, match="scheduler is gone"):

@@ -5,7 +5,10 @@ import math
 import pandas as pd
 import pytest
 
+from constellation_sim.cli.study import _say_results
 from constellation_sim.plots.study_answer import answer, cautions
+from constellation_sim.plots.study_notes import caveats, remarks
+from constellation_sim.plots.study_report import study_report
 from constellation_sim.plots.study_tables import study_tables
 from constellation_sim.plots.table_files import latex, markdown, write_table
 from constellation_sim.results.csv_files import read_csv
@@ -169,6 +172,73 @@ def test_the_report_says_where_tuning_could_not_tell_the_values_apart(tmp_path):
     study.runs["folder"] = ["runs/one", "runs/two", "runs/one", "runs/one", "runs/one", "runs/3"]
     (caution,) = cautions(study)
     assert caution.startswith("For 'afdl, a', several values of `tune` have the best server")
+
+
+def test_a_tie_is_called_a_tie_though_the_means_differ_in_their_last_digit(tmp_path):
+    assert 0.1 + 0.2 + 0.3 != 0.3 + 0.2 + 0.1
+    scores = {("a", "fedavg"): [0.3, 0.2, 0.1], ("a", "afdl"): [0.1, 0.2, 0.3]}
+    study = made_up_study(
+        tmp_path,
+        scores,
+        summary={"target": {"server_balanced_accuracy": 0.1}},
+        target_score="server_balanced_accuracy",
+        hours_to_target=1,
+        mb_to_target=2,
+    )
+    first, lead, target = answer(study)
+    assert first.startswith("fedavg (a) and afdl (a) tie on validation rows. The cheapest of them")
+    assert lead.startswith("On test rows it ties with afdl (95% interval")
+    assert target.startswith("fedavg (a) and afdl (a) reach the target")
+    assert "<b>A tie</b>" in study_report(study, {})
+
+
+def with_summaries(folder, summaries, **columns):
+    """A study of two methods under two or more seeds, whose runs say these things."""
+    seeds = [0.5] * (len(summaries) // 2)
+    names = [f"runs/r{number}" for number in range(len(summaries))]
+    for name, summary in zip(names, summaries, strict=True):
+        made_up_run(folder / name, names=2, summary={"warnings": [], "data_notes": []} | summary)
+    scores = {("a", "fedavg"): seeds, ("a", "afdl"): seeds}
+    return made_up_study(folder, scores, folder=names, **columns)
+
+
+def test_caveats_come_first_everywhere_and_every_note_names_its_runs(tmp_path, capsys):
+    everywhere = {"data_notes": ["Rows repeat."]}
+    chance = {"caveats": [{"kind": "chance", "text": "No better than chance: 50% <b>."}]}
+    warnings = {"warnings": [f"Link {letter} is idle." for letter in "ABCDEFG"]}
+    summaries = [everywhere, everywhere | chance, everywhere | warnings, everywhere | warnings]
+    study = with_summaries(tmp_path, summaries, synthetic=False)
+    _say_results(study)
+    said, page = capsys.readouterr().out, study_report(study, {})
+    assert said.startswith("No better than chance: 50% <b>. (1 run: a, fedavg, seed 1.)\n")
+    assert page.index("No better than chance: 50% &lt;b&gt;.") < page.index("tie on validation")
+    for text in (said, page):
+        assert "Rows repeat. (All 4 runs.)" in text
+        assert "Link G is idle. (2 runs: a, afdl, seeds 0, 1.)" in text
+
+    sheets = study_tables(study)
+    assert len(sheets.pop("notes").numbers) == 4 + 1 + 2 * 7
+    for sheet in sheets.values():
+        assert markdown(sheet).startswith(r"**Caution:** No better than chance: 50% \<b\>.")
+        assert r"\textbf{Caution:} No better than chance: 50\%" in latex(sheet).split("toprule")[0]
+        assert sheet.numbers.columns[0] == "caveats"
+    assert sheets["scores"].numbers["caveats"].map(bool).tolist() == [True, False]
+    assert sheets["paired"].numbers["caveats"].map(bool).all(), "the baseline has one"
+
+
+def test_the_caveat_of_a_value_that_tune_dropped_is_only_a_remark(tmp_path):
+    chance = {"caveats": [{"kind": "chance", "text": "Chance."}]}
+    study = with_summaries(tmp_path, [{}, chance, {}, {}], chosen=[True, False, True, True])
+    assert caveats(study) == []
+    assert remarks(study) == ["Chance. (1 run: a, fedavg, seed 1.)"]
+    assert "caveats" not in study_tables(study)["scores"].numbers
+
+
+def test_many_notes_that_differ_only_in_figures_make_one_sentence(tmp_path):
+    study = with_summaries(tmp_path, [{"warnings": [f"{n} replies were late."]} for n in range(8)])
+    (sentence,) = remarks(study)
+    assert sentence.endswith("7 runs: a, fedavg, seeds 1, 2, 3; a, afdl, seeds 0, 1, 2, 3.)")
+    assert study_tables(study)["notes"].numbers["text"].nunique() == 8
 
 
 def test_names_stay_text(tmp_path):

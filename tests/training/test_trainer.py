@@ -7,6 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from torch import nn
 
+from learning.dropout import Noise
 from learning.jobs import DivergedError, Frozen, Infer, Train
 from learning.losses import squared_error, supervised
 from learning.networks import Mlp, Pass
@@ -140,7 +141,7 @@ def test_an_epoch_shows_each_row_once_but_never_a_lone_last_row(sizes, batch_siz
 def test_dropout_drops_its_share_and_keeps_the_mean():
     network = Mlp(1, (4000,), 2, dropout=0.3)
     tensors = {name: torch.ones(1, *entry.shape) for name, entry in network.layout.items()}
-    training = Pass([np.random.default_rng(0)], torch.ones(1, 50))
+    training = Pass(Noise([np.random.default_rng(0)], [50]), torch.ones(1, 50))
     features = network.forward(tensors, torch.zeros(1, 50, 1), training).features
     assert (features == 0).float().mean() == pytest.approx(0.3, abs=0.005)
     assert features.mean() == pytest.approx(1, abs=0.01)
@@ -212,3 +213,25 @@ def test_the_gpu_gives_what_the_cpu_gives(loss):
         torch.testing.assert_close(
             on_gpu.value.weights.values, on_cpu.value.weights.values, atol=1e-3, rtol=0
         )
+
+
+def test_a_learning_rate_of_zero_moves_nothing_and_a_batch_of_none_is_refused():
+    start, rows = Weights.initial(NETWORK, 0), some_rows(20)
+    [done] = run([Train(supervised, model=start, batch=rows, learning_rate=0)])
+    assert torch.equal(done.value.weights.values, start.values)
+    assert done.value.adam.steps == 2
+    with pytest.raises(ValueError, match="batch_size is 0"):
+        Train(supervised, model=start, batch=rows, batch_size=0)
+
+
+def test_lazy_layers_get_their_shapes_and_seeded_weights(tmp_path):
+    lazy = OWN_NETWORK.replace("Linear(inputs, ", "LazyLinear(")
+    (tmp_path / "net.py").write_text(lazy.replace("BatchNorm1d(16)", "LazyBatchNorm1d()"))
+    network = UserNetwork(tmp_path / "net.py", 3, 4)
+    assert (network.size, network.flops_per_row) == (4 * 16 + 4 * 16 + 17 * 4, 2 * 7 * 16)
+    first, again, other = (Weights.initial(network, seed) for seed in (0, 0, 1))
+    assert torch.equal(first.values, again.values)
+    assert not torch.equal(first.values, other.values)
+    assert not first.tensors()["body.1.running_mean"].any()
+    [done] = run([Train(supervised, model=first, batch=some_rows(20))])
+    assert not torch.equal(done.value.weights.values, first.values)
