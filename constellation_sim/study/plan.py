@@ -1,6 +1,6 @@
 """Name each run after all that decides its result, and try the inputs before any run starts."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 
@@ -68,7 +68,7 @@ def plan(scenario: Scenario, points: Iterable[Point], device: str = "cpu") -> li
     return planned
 
 
-def _data_by_seed(point: Point, seeds: list[int]) -> list[str]:
+def _data_by_seed(point: Point, seeds: Sequence[int]) -> list[str]:
     if not fingerprint.python_source(point.scenario):
         return [""] * len(seeds)
     return [fingerprint.loaded_data(_alone(point, seed)) for seed in seeds]

@@ -70,8 +70,8 @@ def _own_module(name: str, beside: Path) -> OwnModule | None:
 
 def _place(spec: ModuleSpec | None) -> Path | None:
     """A module's file, or a package's folder."""
-    places = spec and (spec.submodule_search_locations or [spec.origin])
-    return next((Path(place).resolve() for place in places or () if place), None)
+    places = [*(spec.submodule_search_locations or ()), spec.origin] if spec else []
+    return next((Path(place).absolute() for place in places if place), None)
 
 
 class _SourceLoader(SourceFileLoader):
