@@ -101,7 +101,7 @@ def _raw_rows(study: Study) -> str:
         return raw_rows_fact(0)
     return (
         f"Raw rows travelled under {listed(senders)}: up to {max(sent.values()):,.0f} in a run."
-        + " The others sent none." * (len(senders) < len(study.contenders))
+        + " None were counted under the others." * (len(senders) < len(study.contenders))
     )
 
 
