@@ -35,7 +35,8 @@ def run_study(
 ) -> Study:
     """Run a scenario's `study` block into the folder `out`, reusing the runs that are there.
 
-    The keywords are `workers`, `device`, `scheduler`, `overwrite`, `figures` and `progress`.
+    The keywords are `workers`, `device`, `scheduler`, `tls`, `overwrite`, `figures` and
+    `progress`.
     """
     from constellation_sim.study import study
 

@@ -2,17 +2,17 @@
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import pairwise
 from typing import Any, NamedTuple
 
-import numpy as np
 import torch
 from torch import Tensor
 from torch.nn import functional
 
+from learning.dropout import Noise
 from learning.seeds import stream
 from learning.settings import Activation
 
@@ -44,7 +44,7 @@ class Entry(NamedTuple):
 class Pass(NamedTuple):
     """What a forward pass needs in training, and not in inference."""
 
-    random: Sequence[np.random.Generator]
+    random: Noise
     """One stream for each job."""
     share: Tensor
     """[jobs, rows]: each row's share of its batch, which is 0 for padding."""
@@ -173,7 +173,7 @@ class Mlp(Network):
                 h = _normalised(h, tensors, f"norm{depth}", training)
             h = ACTIVATIONS[self.activation](h)
             if training and self.dropout:
-                h = _dropped(h, self.dropout, training.random)
+                h = training.random.dropped(h, self.dropout)
         if self.adapter:
             h = linear("adapter", h)
         return Output(h, linear("classifier", h))
@@ -198,17 +198,3 @@ def _normalised(
             running_variance.lerp_(variance * rows / (rows - 1).clamp(min=1), NORM_MOMENTUM)
     gain = tensors[f"{layer}.gain"] * (variance + NORM_EPSILON).rsqrt()
     return torch.addcmul(tensors[f"{layer}.shift"], centred, gain)
-
-
-def _dropped(h: Tensor, rate: float, random: Sequence[np.random.Generator]) -> Tensor:
-    """On the CPU, a mask from one raw random byte an entry is ten times as fast as PyTorch's."""
-    if not h.is_cpu:
-        return functional.dropout(h, rate)
-    threshold = round(rate * 256)
-    entries = h.shape[1] * h.shape[2]
-    kept = np.empty((len(random), entries), np.bool_)
-    for row, generator in zip(kept, random, strict=True):
-        noise = generator.bit_generator.random_raw(-(-entries // 8)).view(np.uint8)
-        np.greater_equal(noise[:entries], threshold, out=row)
-    mask = torch.from_numpy(kept.view(np.uint8)).view(h.shape).to(h.dtype)
-    return h * mask.mul_(256 / (256 - threshold))

@@ -32,7 +32,7 @@ Workers = Annotated[
         help="Cores to use. By default, all. Results do not depend on it.",
     ),
 ]
-Device = Annotated[str, Parameter(help="cpu, cuda, or auto, which takes a GPU if there is one.")]
+Device = Annotated[str, Parameter(help="cpu, cuda, or auto, which takes a GPU if one works.")]
 Flag = Annotated[bool, Parameter(show_default=False)]
 
 
