@@ -43,7 +43,8 @@ def study_report(study: Study, images: Mapping[str, bytes]) -> str:
     page = Page(
         title=f"Study: {study.summary['name']}",
         subtitle=" · ".join(counted(*c) for c in [*counts, (study.runs["seed"].nunique(), "seed")]),
-        answer=" ".join([*caveats(study), *answer(study)]),
+        caveats=caveats(study),
+        answer=" ".join(answer(study)),
         headlines=_headlines(study),
         facts=[data_fact(runs), _raw_rows(study)] if runs else [],
         warnings=[*cautions(study), *remarks(study)],
