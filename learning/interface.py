@@ -5,7 +5,7 @@ called `Options`. A step is a function `step(client, message, options)` that run
 whose return value is its reply. Both yield jobs, or lists of jobs, to have them run and charged.
 """
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -14,6 +14,7 @@ from typing import Any, NamedTuple, Protocol, TypeAlias, TypeVar
 
 import numpy as np
 
+from learning.channels import Channels, all_channels
 from learning.data.dataset import Dataset
 from learning.inputs.errors import SettingError
 from learning.networks import Mlp, Network
@@ -28,9 +29,10 @@ Process: TypeAlias = Generator[Any, Any, T]
 Step: TypeAlias = Callable[["Client", Any, Any], Any]
 
 
-def _network(platform: Platform, name: str, inputs: int, classes: int) -> Network:
+def _network(platform: Platform, name: str, channels: Channels, classes: int) -> Network:
+    inputs = len(channels)
     network: Network = (
-        UserNetwork(Path(platform.file), inputs, classes)
+        UserNetwork(Path(platform.file), inputs, classes, channels)
         if platform.file
         else Mlp(
             inputs,
@@ -39,6 +41,7 @@ def _network(platform: Platform, name: str, inputs: int, classes: int) -> Networ
             platform.adapter,
             platform.dropout,
             platform.activation,
+            channels=channels,
         )
     )
     if network.size > MAX_WEIGHTS:
@@ -56,9 +59,12 @@ class Mission:
     networks: Mapping[str, Network]
     """For each of the clients' platforms."""
     platform_classes: Mapping[str, tuple[int, ...]]
-    """The classes that can occur on each platform."""
+    """The classes of each platform's training and reference rows."""
+    most_rows: Mapping[str, Mapping[int, int]]
+    """By platform and class, the most training rows that one client holds. With it a method can
+    refuse, before launch, settings that the data cannot meet."""
     relay_network: Network
-    """At the width of the widest platform."""
+    """It reads every channel that any platform has."""
     training: Training
     seed: int
     _initial: dict[Network, Weights] = field(default_factory=dict)
@@ -74,17 +80,23 @@ class Mission:
     ) -> "Mission":
         """A relay without a platform runs the network of the widest one."""
         classes = len(dataset.classes)
-        widths = {name: len(data.channels) for name, data in dataset.platforms.items()}
-        relay = relay_platform or max(widths, key=widths.__getitem__)
-        labels = {name: [data.test.y, data.reference.y] for name, data in dataset.platforms.items()}
+        channels = {name: data.channels for name, data in dataset.platforms.items()}
+        relay = relay_platform or max(channels, key=lambda name: len(channels[name]))
+        most_rows: dict[str, Counter[int]] = {name: Counter() for name in channels}
         for client in dataset.clients:
-            labels[client.platform].append(client.train.y)
+            most_rows[client.platform] |= Counter(
+                dict(enumerate(np.bincount(client.train.y).tolist()))
+            )
         return cls(
             dataset.classes,
             dataset.normal,
-            {name: _network(platforms[name], name, n, classes) for name, n in widths.items()},
-            {name: _present(np.concatenate(y)) for name, y in labels.items()},
-            _network(platforms[relay], relay, max(widths.values()), classes),
+            {name: _network(platforms[name], name, own, classes) for name, own in channels.items()},
+            {
+                name: tuple(sorted({*most_rows[name], *_present(data.reference.y)}))
+                for name, data in dataset.platforms.items()
+            },
+            most_rows,
+            _network(platforms[relay], relay, all_channels(channels.values()), classes),
             training,
             seed,
         )

@@ -13,6 +13,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from learning.channels import Channels
 from learning.seeds import stream
 from learning.settings import Activation
 
@@ -55,6 +56,8 @@ class Network(ABC):
 
     inputs: int
     classes: int
+    channels: Channels
+    """The names of its inputs. Without them, it reads the columns of any rows in order."""
     stackable: bool
 
     @property
@@ -116,6 +119,7 @@ class Mlp(Network):
     dropout: float = 0.0
     activation: Activation = "relu"
     batch_norm: bool = False
+    channels: Channels = ()
     stackable = True
 
     @cached_property

@@ -7,11 +7,12 @@ import torch
 from torch import Tensor
 from torch.nn.functional import pad
 
+from learning.channels import Channels, all_channels, lined_up
 from learning.data.dataset import Labelled
 
 
 def widened(x: Tensor, width: int) -> Tensor:
-    """Pad a narrower platform's inputs with zeros, which is each channel's mean after scaling."""
+    """Pad with zeros. Columns without names can be matched only by their position."""
     return x if x.shape[-1] == width else pad(x, (0, width - x.shape[-1]))
 
 
@@ -24,21 +25,27 @@ class Rows:
     columns: Mapping[str, Tensor] = field(default_factory=dict)
     raw: bool = False
     """Whether `x` is telemetry. Raw rows are counted when they travel."""
+    channels: Channels = ()
+    """The names of the columns of `x`, by which a network of any platform finds its inputs."""
 
     @classmethod
-    def of(cls, telemetry: Labelled) -> "Rows":
-        return cls(torch.from_numpy(telemetry.x), torch.from_numpy(telemetry.y), raw=True)
+    def of(cls, telemetry: Labelled, channels: Channels) -> "Rows":
+        x, y = torch.from_numpy(telemetry.x), torch.from_numpy(telemetry.y)
+        return cls(x, y, raw=True, channels=channels)
 
     @classmethod
     def joined(cls, parts: Iterable["Rows"]) -> "Rows":
-        """All the parts' rows, at the width of the widest."""
+        """All the parts' rows, with every channel that any of them has."""
         parts = list(parts)
-        width = max(part.x.shape[1] for part in parts)
+        channels = all_channels(part.channels for part in parts)
+        inputs = [part.inputs_for(channels) for part in parts]
+        width = max(x.shape[1] for x in inputs)
         return cls(
-            torch.cat([widened(part.x, width) for part in parts]),
+            torch.cat([widened(x, width) for x in inputs]),
             torch.cat([part.y for part in parts]),
             {name: torch.cat([part.columns[name] for part in parts]) for name in parts[0].columns},
             raw=any(part.raw for part in parts),
+            channels=channels,
         )
 
     def __len__(self) -> int:
@@ -46,7 +53,11 @@ class Rows:
 
     def __getitem__(self, chosen: Tensor | slice) -> "Rows":
         columns = {name: column[chosen] for name, column in self.columns.items()}
-        return Rows(self.x[chosen], self.y[chosen], columns, self.raw)
+        return replace(self, x=self.x[chosen], y=self.y[chosen], columns=columns)
+
+    def inputs_for(self, channels: Channels) -> Tensor:
+        """`x` as a network with these channels reads it."""
+        return lined_up(self.x, self.channels, channels)
 
     def with_columns(self, **columns: Tensor) -> "Rows":
         return replace(self, columns={**self.columns, **columns})

@@ -11,6 +11,7 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
+from learning.channels import lined_up
 from learning.data.dataset import ClientData, Dataset, Ints, Labelled
 from learning.seeds import stream
 from learning.training.inference import logits_of
@@ -177,8 +178,8 @@ class Scorer:
         pieces = [self._draw(sample).x.split(TASK_ROWS) for _, sample in new]
         answers = iter(
             self._trainer.map(
-                partial(self._predicted, weights, x)
-                for (weights, _), own in zip(new, pieces, strict=True)
+                partial(self._predicted, weights, x, sample.platform)
+                for (weights, sample), own in zip(new, pieces, strict=True)
                 for x in own
             )
         )
@@ -186,9 +187,10 @@ class Scorer:
             predicted = np.concatenate([next(answers) for _ in own])
             self._counted[weights][sample] = self._confusion(self._draw(sample), predicted)
 
-    def _predicted(self, weights: Weights, x: torch.Tensor) -> Ints:
+    def _predicted(self, weights: Weights, x: torch.Tensor, platform: str) -> Ints:
         if not len(x):
             return np.zeros(0, np.int64)
+        x = lined_up(x, self._dataset.platforms[platform].channels, weights.network.channels)
         return np.asarray(logits_of(weights, x, self._trainer.device).numpy().argmax(1))
 
     def _confusion(self, drawn: _Drawn, predicted: Ints) -> Counts:

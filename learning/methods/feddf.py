@@ -35,10 +35,8 @@ def ensemble_distillation(model: Model, batch: Batch, temperature: float) -> Ter
 def fuse(
     student: Weights, teachers: Sequence[Weights], rows: Rows, options: Options
 ) -> Process[Weights]:
-    """The labels of the rows are never read. A narrower teacher reads their leading channels."""
-    outputs = yield [
-        Infer(teacher, Rows(rows.x[:, : teacher.network.inputs], rows.y)) for teacher in teachers
-    ]
+    """The labels of the rows are never read."""
+    outputs = yield [Infer(teacher, rows) for teacher in teachers]
     mean_logits = torch.stack([output.logits for output in outputs]).mean(0)
     trained = yield Train(
         ensemble_distillation,
