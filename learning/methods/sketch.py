@@ -5,24 +5,24 @@ from collections.abc import Iterable, Sequence
 
 from pydantic import Field
 
+from learning.inputs.errors import SettingError
+from learning.inputs.names import listed
 from learning.inputs.settings import Settings
-from learning.interface import Client, Fleet, Peer, Process, Reply
-from learning.jobs import Compute, Train
-from learning.losses import supervised
-from learning.methods.parts import cosine_rate
+from learning.interface import Client, Fleet, Mission, Peer, Process, Reply
+from learning.jobs import Compute
 from learning.methods.sketch_levels import levels_of
 from learning.methods.sketch_library import Budget, Lesson, Library
 from learning.methods.sketch_summaries import Summary, choose_recipe, draw, fit
+from learning.methods.sketch_training import train_until_settled
 from learning.rows import Rows
 from learning.weights import Weights
 
 HELD_OUT_EVERY = 5
-QUICK_SHARE = 0.25
-"""Of the training steps, while more summaries are expected."""
-DRAWN_ROWS = 8192
-"""Rows that are held in memory at once. Each is trained on only once."""
-FEWEST_RATES = 4
-"""The learning rate changes between draws, so even a short training has several."""
+STAGE_STEPS = 125
+FEWEST_STAGES = 8
+"""The learning rate changes between stages, so even a few `steps` are cut into several."""
+QUICK_STAGES = 2
+"""While more summaries are expected."""
 LONGEST_GATHERING = 128
 """Uploads after which the relay acts without a lull, which a large fleet may never give."""
 
@@ -32,8 +32,10 @@ class Options(Settings):
     """The most that one client sends and receives over the whole run, headers included."""
     min_rows: int = Field(10, ge=HELD_OUT_EVERY)
     """Fewest rows that a component describes. A class with fewer on a client is not sent."""
-    steps: int = Field(1000, ge=1, le=1_000_000)
-    """Training steps once the summaries are in. Models before that take a quarter as many."""
+    may_withhold: bool = False
+    """Runs even if no client has `min_rows` of some class, which the others then never learn."""
+    steps: int = Field(8000, ge=1, le=1_000_000)
+    """The most training steps once the summaries are in. Training ends when its loss settles."""
     normal_share: float = Field(0.2, ge=0, lt=1)
     """Least share of normal rows in training. More gives fewer false alarms and more misses."""
     lull_s: float = Field(60, gt=0)
@@ -64,24 +66,22 @@ def train(
     thorough: bool,
     options: Options,
 ) -> Process[Weights]:
-    """Train on fresh draws of the known classes, at a rate that falls along half a cosine."""
+    """Train on fresh draws of the known classes."""
     labels = {summary.label for summary in summaries} | set(real.y.unique().tolist())
     if not labels:
         return weights
     shares = class_shares(labels, node.mission.normal, options.normal_share)
-    steps = options.steps if thorough else math.ceil(QUICK_SHARE * options.steps)
+
+    def fresh(rows: int) -> Compute:
+        wanted = {label: math.ceil(share * rows) for label, share in shares.items()}
+        return draw(summaries, real, wanted, node.random)
+
+    steps = min(STAGE_STEPS, math.ceil(options.steps / FEWEST_STAGES))
+    stages = options.steps // steps if thorough else QUICK_STAGES
     batch_size = node.mission.training.batch_size
-    adam, stride = None, math.ceil(min(DRAWN_ROWS / batch_size, steps / FEWEST_RATES))
-    for start in range(0, steps, stride):
-        count = min(stride, steps - start)
-        wanted = {label: math.ceil(share * count * batch_size) for label, share in shares.items()}
-        rows = yield draw(summaries, real, wanted, node.random)
-        rate = cosine_rate(learning_rate, start + count / 2, steps)
-        trained = yield Train(
-            supervised, model=weights, batch=rows, steps=count, learning_rate=rate, adam=adam
-        )
-        weights, adam = trained.weights, trained.adam
-    return weights
+    return (
+        yield from train_until_settled(weights, fresh, learning_rate, batch_size, steps, stages)
+    )
 
 
 # The clients' steps
@@ -137,7 +137,28 @@ def learn(client: Client, lesson: Lesson, options: Options) -> Process[int]:
 # The relay
 
 
+def needs_a_sender_for_each_class(mission: Mission, min_rows: int) -> None:
+    """Refuse a run in which some class could leave none of the clients that hold it."""
+    scarce = {
+        platform: [mission.classes[label] for label, rows in most.items() if rows < min_rows]
+        for platform, most in mission.most_rows.items()
+    }
+    places = [f"{listed(names)} on {platform}" for platform, names in scarce.items() if names]
+    if not places:
+        return
+    fewest = min(rows for most in mission.most_rows.values() for rows in most.values())
+    lower = f"set it to {fewest}, " if fewest >= HELD_OUT_EVERY else ""
+    problem = (
+        f"no client has {min_rows} training rows of {', or of '.join(places)}, so the others "
+        f"could never learn them; {lower}give the clients more rows, or leave those classes "
+        "unshared with methods.sketch.may_withhold: true"
+    )
+    raise SettingError("methods.sketch.min_rows", problem)
+
+
 def relay(fleet: Fleet, options: Options) -> Process[None]:
+    if not options.may_withhold:
+        needs_a_sender_for_each_class(fleet.mission, options.min_rows)
     desk = _Desk(fleet, options)
     for client in fleet.clients:
         fleet.send(client, share_faults)

@@ -92,24 +92,68 @@ def test_the_bytes_follow_from_the_widths(one_form):
 
 @pytest.mark.parametrize("link", [None, LINK])
 def test_the_smallest_budget_is_kept_and_still_teaches_every_class(link):
-    result = run({"budget_kb": 4, "min_rows": 5, "lull_s": 1, "patience_s": 1}, link=link)
+    result = run({"budget_kb": 3, "min_rows": 5, "lull_s": 1, "patience_s": 1}, link=link)
     messages = result.messages
     for number in range(CLIENTS):
         own = (messages[["origin", "destination"]] == f"sat-{number}").any(axis=1)
-        assert messages.loc[own, "bytes"].sum() <= 4000
+        assert messages.loc[own, "bytes"].sum() <= 3000
     assert known_by_clients(result) == EVERYTHING
 
 
 def test_a_budget_that_cannot_hold_the_classes_is_refused_with_one_that_can():
-    with pytest.raises(SettingError, match="4 classes and 4 channels of small; set it to 4 or"):
-        run({"budget_kb": 3})
+    with pytest.raises(SettingError, match="3 classes and 4 channels of small; set it to 3 or"):
+        run({"budget_kb": 2})
 
 
 def test_a_class_with_too_few_rows_stays_on_board_and_is_still_learnt_there():
-    result = run({"min_rows": 25, "steps": 120})
+    result = run({"min_rows": 25, "may_withhold": True, "steps": 120})
     assert result.messages["bytes"].max() <= 64 + 8
     assert known_by_clients(result) == [{0, 1}, {0, 2}, {0, 3}, {0, 1}]
     assert (result.notes["name"] == "withheld_class").sum() == 2 * CLIENTS
+
+
+def thinned(rows_by_client):
+    """The clusters, with only so many training rows of its fault on some clients."""
+    dataset = without_reference()
+    clients = list(dataset.clients)
+    for number, rows in rows_by_client.items():
+        train, kept = clients[number].train, slice(24 + rows)
+        clients[number] = replace(clients[number], train=Labelled(train.x[kept], train.y[kept]))
+    return replace(dataset, clients=tuple(clients))
+
+
+@pytest.mark.parametrize(
+    ("rows_by_client", "message"),
+    [
+        ({2: 9}, "10 training rows of 'c' on small, .*; set it to 9, "),
+        ({1: 7, 2: 3}, "'c' on small, or of 'b' on large, .*; give the clients more"),
+    ],
+)
+def test_a_fault_that_no_client_could_send_is_refused_by_name(rows_by_client, message):
+    with pytest.raises(SettingError, match=message):
+        run(dataset=thinned(rows_by_client))
+
+
+def test_the_min_rows_that_the_refusal_names_gets_the_fault_to_the_others():
+    assert known_by_clients(run({"min_rows": 9}, dataset=thinned({2: 9}))) == EVERYTHING
+
+
+def test_a_class_that_one_client_withholds_comes_from_another():
+    dataset = without_reference()
+    train = dataset.clients[0].train
+    few = replace(dataset.clients[0], train=Labelled(train.x[20:], train.y[20:]))
+    result = run(dataset=replace(dataset, clients=(few, *dataset.clients[1:])))
+    assert result.notes[["node", "value"]].to_numpy().tolist() == [["sat-0", 0]]
+    assert known_by_clients(result) == EVERYTHING
+
+
+@pytest.mark.parametrize(("activation", "rate"), [("sigmoid", 1e-5), ("relu", 10)])
+def test_no_activation_or_rate_keeps_the_training_from_settling(activation, rate, monkeypatch):
+    monkeypatch.setattr(sketch, "STAGE_STEPS", 25)
+    rates = {"learning_rate": rate, "relay_learning_rate": rate}
+    result = run({"steps": 1_000_000}, platform={"activation": activation}, **rates)
+    assert known_by_clients(result) == EVERYTHING
+    assert known(result.outcome.server["small"], "small") == {0, 1, 3}
 
 
 def test_clients_without_validation_rows_hold_out_their_own():
