@@ -25,7 +25,7 @@ study:
         afdl_m2: {distillation_weight: 0.1}
         afdl_m3: {distillation_weight: 0.1}
         feddf: {distillation_steps: 50}
-        fedkd: {first_energy: 0.9}
+        fedkd: {turn_steps: 3}
         fedgpd: {prototype_weight: 0.1}
         fedprox: {mu: 0.001}
         fedrl_f1: {penalty_weight: 0.00001}
@@ -38,7 +38,7 @@ study:
         afdl_m2: {distillation_weight: 2}
         afdl_m3: {distillation_weight: 2}
         feddf: {distillation_steps: 600}
-        fedkd: {first_energy: 0.98}
+        fedkd: {turn_steps: 30}
         fedgpd: {prototype_weight: 2}
         fedprox: {mu: 0.1}
         fedrl_f1: {penalty_weight: 0.001}

@@ -9,7 +9,7 @@ from pydantic import Field
 from learning.inputs.settings import Settings
 from learning.interface import Client, Fleet, Mission, Peer, Process, adopt
 from learning.jobs import Terms, Train
-from learning.losses import cross_entropy, distillation, soften, squared_error
+from learning.losses import cross_entropy, squared_error
 from learning.methods.low_rank import Compressed, compress, number_count, restored
 from learning.networks import Mlp
 from learning.training.batches import Batch
@@ -22,6 +22,8 @@ class Options(Settings):
         (128, 128), min_length=1, max_length=8
     )
     """Widths of the mentee's hidden layers."""
+    turn_steps: int | None = Field(10, ge=1, le=1_000_000)
+    """Training steps in a turn, as the authors have it. With `null`, a turn is `epochs` passes."""
     first_energy: float = Field(0.95, gt=0, le=1)
     """Share of a change's energy that the SVD keeps in the first round."""
     last_energy: float = Field(0.98, gt=0, le=1)
@@ -49,27 +51,35 @@ class Upload(NamedTuple):
 def mutual_distillation(
     mentor: Model, mentee: Model, projection: Model, batch: Batch, floor: float
 ) -> Terms:
-    """Each learns from the labels, and from the other as far as both predict them well."""
+    """Each learns from the labels, and from the other as far as both predict them well.
+
+    This is the sum of both models' losses, as the authors' code has it: the KL is a mean over
+    classes, nothing is detached, and each of the two losses holds the hidden term.
+    """
     large, small = mentor(batch), mentee(batch)
     mentor_task = batch.mean(cross_entropy(large.logits, batch.y))
     mentee_task = batch.mean(cross_entropy(small.logits, batch.y))
-    doubt = (mentor_task + mentee_task).detach().clamp(min=floor)
-    to_mentor = distillation(soften(small.logits.detach()), large.logits)
-    to_mentee = distillation(soften(large.logits.detach()), small.logits)
+    doubt = (mentor_task + mentee_task).clamp(min=floor)
+    # From logarithms, since the gradient of p ln p is not finite once p has rounded to 0.
+    log_large, log_small = large.logits.log_softmax(-1), small.logits.log_softmax(-1)
+    to_mentor = (log_small.exp() * (log_small - log_large)).mean(-1)
+    to_mentee = (log_large.exp() * (log_large - log_small)).mean(-1)
     hidden = squared_error(projection(small.features).logits, large.features)
     return {
         "mentor_task": mentor_task,
         "mentee_task": mentee_task,
         "mentor_distillation": batch.mean(to_mentor) / doubt,
         "mentee_distillation": batch.mean(to_mentee) / doubt,
-        "hidden": batch.mean(hidden) / doubt,
+        "hidden": 2 * batch.mean(hidden) / doubt,
     }
 
 
 def initial_mentee(mission: Mission, options: Options) -> Weights:
     """With an adapter, without which a mentee shared by many classes learns far more slowly."""
-    inputs, classes = mission.relay_network.inputs, len(mission.classes)
-    return mission.initial_weights(Mlp(inputs, options.mentee_hidden, classes, adapter=True))
+    channels, classes = mission.relay_network.channels, len(mission.classes)
+    return mission.initial_weights(
+        Mlp(len(channels), options.mentee_hidden, classes, adapter=True, channels=channels)
+    )
 
 
 # The clients
@@ -100,6 +110,7 @@ def local_update(client: Client, download: Download, options: Options) -> Proces
     mentor, projection = private_models(client, mentee)
     trained = yield Train(
         mutual_distillation,
+        steps=options.turn_steps,
         mentor=mentor,
         mentee=mentee,
         projection=projection,

@@ -81,17 +81,28 @@ def test_fedkd_divides_the_mutual_losses_by_both_cross_entropies_or_the_floor(fl
         fedkd_terms(floor)[0],
         mentor_task=-log(0.9),
         mentee_task=-log(0.75),
-        mentor_distillation=(0.75 * log(0.75 / 0.9) + 0.25 * log(0.25 / 0.1)) / divisor,
-        mentee_distillation=(0.9 * log(0.9 / 0.75) + 0.1 * log(0.1 / 0.25)) / divisor,
-        hidden=(1 + 4) / 2 * log(3) ** 2 / divisor,
+        mentor_distillation=(0.75 * log(0.75 / 0.9) + 0.25 * log(0.25 / 0.1)) / 2 / divisor,
+        mentee_distillation=(0.9 * log(0.9 / 0.75) + 0.1 * log(0.1 / 0.25)) / 2 / divisor,
+        hidden=2 * (1 + 4) / 2 * log(3) ** 2 / divisor,
     )
 
 
-def test_each_fedkd_term_moves_its_own_models_and_not_the_teacher_or_the_divisor():
+def test_fedkd_detaches_neither_the_teacher_nor_the_divisor():
     terms, models = fedkd_terms(floor=0.1)
     moving = {name: terms.keys() - idle_terms(terms, model) for name, model in models.items()}
+    mutual = {"mentor_distillation", "mentee_distillation", "hidden"}
     assert moving == {
-        "mentor": {"mentor_task", "mentor_distillation", "hidden"},
-        "mentee": {"mentee_task", "mentee_distillation", "hidden"},
+        "mentor": {"mentor_task", *mutual},
+        "mentee": {"mentee_task", *mutual},
         "projection": {"hidden"},
     }
+    # The hidden term reaches a classifier only through the divisor.
+    classifier = models["mentee"].tensors["classifier.weight"]
+    assert torch.autograd.grad(terms["hidden"].sum(), classifier)[0].any()
+
+
+def test_fedkd_has_finite_gradients_when_a_probability_rounds_to_zero():
+    models = [transparent(), transparent(), model_of(Mlp(2, (), 2), classifier=IDENTITY)]
+    terms = fedkd.mutual_distillation(*models, padded(x=[[200.0, 0.0]], y=[0]), floor=0.1)
+    gradients = torch.autograd.grad(sum(terms.values()).sum(), models[0].parameters)
+    assert all(gradient.isfinite().all() for gradient in gradients)
