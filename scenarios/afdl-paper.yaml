@@ -10,6 +10,13 @@ training:
   learning_rate: 0.01
   relay_learning_rate: 0.001
 
+methods:                    # the paper's activation; the other methods do better with ReLU
+  afdl: &sigmoid {activation: sigmoid}
+  afdl_m1: *sigmoid
+  afdl_m2: *sigmoid
+  afdl_m3: *sigmoid
+  reference_only: *sigmoid
+
 study:                      # the paper's Tables 4 and 5, or 9 and 10, with controls beside them
   seeds: 10
   baseline: afdl
@@ -21,11 +28,10 @@ study:                      # the paper's Tables 4 and 5, or 9 and 10, with cont
     afdl_m3: {method: afdl_m3}
     afdl knowledge_only: {method: afdl, methods.afdl.knowledge_only: true}
     afdl per_row: {method: afdl, methods.afdl.upload: per_row}
-    afdl sigmoid:           # the paper's activation
-      method: afdl
-      platforms: {small: {activation: sigmoid}, large: {activation: sigmoid}, relay: {activation: sigmoid}}
+    afdl relu: {method: afdl, methods.afdl.activation: relu}
     feddf: {method: feddf}
     fedkd: {method: fedkd}
+    fedkd mentee: {method: fedkd, methods.fedkd.diagnose_with: mentee}
     fedgpd: {method: fedgpd}
     fedavg: {method: fedavg}
     reference_only: {method: reference_only}

@@ -1,19 +1,27 @@
 """AFDL: adaptive federated dual knowledge distillation. Numbers are the paper's equations."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from functools import partial
 from statistics import fmean
 
 import torch
 from torch import Tensor
 
-from learning.interface import Client, Fleet, Mission, Peer, Process
+from learning.interface import Client, Fleet, Peer, Process
 from learning.jobs import Infer, Terms, Train
 from learning.losses import cross_entropy, distillation, lookup, soften, squared_error, supervised
-from learning.methods.afdl_ledger import Knowledge, Ledger, Lesson, Report, kept_on_board, report
+from learning.methods.afdl_ledger import (
+    Knowledge,
+    Ledger,
+    Lesson,
+    Report,
+    kept_on_board,
+    report,
+    start_model,
+)
 from learning.methods.afdl_options import Options
 from learning.methods.parts import needs_equal_features, needs_reference, train_on_board, validate
-from learning.networks import Network
 from learning.rows import Rows
 from learning.training.batches import Batch
 from learning.training.model import Model
@@ -34,7 +42,7 @@ def collaborate(fleet: Fleet, ledger: Ledger, options: Options) -> Process[Weigh
     reference, held_out = needs_reference(fleet).hold_out(options.held_out_every)
     if options.aligns_features:
         needs_equal_features(fleet)
-    server, adam = first_weights(mission, mission.relay_network, options), None
+    server, adam = mission.initial_weights(options.network(mission.relay_network)), None
 
     for _ in fleet.rounds(options.phase1_rounds(mission.training.rounds), phase="phase 1"):
         # 1. Client local training
@@ -78,7 +86,7 @@ def specialise(
         rows = fleet.reference[client.platform]
         rows = rows.with_columns(features=answer.features, soft_labels=answer.soft_labels)
         taught, held_out = ledger.unseen_rows(client, rows).hold_out(options.held_out_every)
-        return Lesson(taught, Rows(held_out.x, held_out.y, raw=True))
+        return Lesson(taught, replace(held_out, columns={}))
 
     for _ in fleet.rounds(phase="phase 2"):
         yield from ledger.teach(task_specific_distillation, lesson_for)
@@ -170,18 +178,6 @@ def clipped(alpha: float, options: Options) -> float:
 
 
 # On both sides
-
-
-def first_weights(mission: Mission, network: Network, options: Options) -> Weights:
-    aligns = options.aligns_features
-    return mission.initial_weights(network if aligns else network.variant(adapter=False))
-
-
-def start_model(client: Client, options: Options) -> None:
-    """Without alignment, a client's first turn begins by dropping its adapter."""
-    first = first_weights(client.mission, client.network, options)
-    if client.deployed.network != first.network:
-        client.deploy(first)
 
 
 def knowledge_of(weights: Weights, rows: Rows, options: Options) -> Process[Knowledge]:

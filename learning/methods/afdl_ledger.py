@@ -10,6 +10,7 @@ from torch import Tensor
 
 from learning.interface import Client, Fleet, Peer, Process, Reply, Step
 from learning.losses import ClassMeans
+from learning.methods.afdl_options import ReferenceUse
 from learning.methods.parts import validate
 from learning.rows import Rows
 
@@ -74,6 +75,13 @@ def introduce(client: Client, _: None, options: object) -> Report:
 
 def _classes_of(client: Client) -> Report:
     return Report(torch.tensor(client.classes, dtype=torch.int16), None, None)
+
+
+def start_model(client: Client, options: ReferenceUse) -> None:
+    """A client's first turn begins by taking the method's network, if that is not its own."""
+    network = options.network(client.network)
+    if client.deployed.network != network:
+        client.deploy(client.mission.initial_weights(network))
 
 
 def kept_on_board(client: Client, lesson: Any) -> Any:

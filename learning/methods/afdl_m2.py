@@ -21,7 +21,10 @@ def local_update(
 def relay(fleet: Fleet, options: Options) -> Process[None]:
     needs_reference(fleet)
     splits = {name: rows.hold_out(options.held_out_every) for name, rows in fleet.reference.items()}
-    models = fleet.mission.initial_models()
+    models = {
+        name: fleet.mission.initial_weights(options.network(network))
+        for name, network in fleet.mission.networks.items()
+    }
     steps = -(-options.relay_steps // len(models))
     ledger = Ledger(fleet)
 

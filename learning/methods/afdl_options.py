@@ -5,17 +5,25 @@ from typing import Annotated, ClassVar, Literal, Self
 from pydantic import Field, model_validator
 
 from learning.inputs.settings import Settings
+from learning.networks import Network
+from learning.settings import Activation
 
 
 class ReferenceUse(Settings):
-    """Which reference rows are trained on, and for how long on the relay."""
+    """What AFDL shares with its control: the networks, the reference rows and the relay's time."""
 
+    activation: Activation | None = None
+    """Replaces the activation of every platform's layers, for this method alone."""
     held_out_every: int = Field(5, ge=2, le=1_000_000_000)
     """One in so many reference rows of each class is kept for validation."""
     relay_steps: int = Field(300, ge=1, le=1_000_000)
     """The relay's training steps in each round of phase 1."""
     phase1_share: float = Field(0.5, gt=0, le=1)
     """Share of the rounds after which phase 1, and the relay's training, end at the latest."""
+
+    def network(self, given: Network) -> Network:
+        """What the method runs in place of the network that a platform gives."""
+        return given.variant(activation=self.activation) if self.activation else given
 
     def phase1_rounds(self, rounds: int) -> int:
         return max(1, round(self.phase1_share * rounds))
@@ -54,6 +62,10 @@ class Options(ReferenceUse):
     """Sends no reference rows in phase 2, only the teacher's class means."""
     upload: Literal["class_means", "per_row"] = "class_means"
     """`per_row` sends every row's features and soft label, for the same result."""
+
+    def network(self, given: Network) -> Network:
+        network = super().network(given)
+        return network if self.aligns_features else network.variant(adapter=False)
 
     @model_validator(mode="after")
     def _has_ordered_bounds(self) -> Self:

@@ -3,7 +3,7 @@
 from learning.interface import Client, Fleet, Peer, Process
 from learning.jobs import Terms, Train
 from learning.losses import supervised
-from learning.methods.afdl_ledger import Ledger, Report, kept_on_board, report
+from learning.methods.afdl_ledger import Ledger, Report, kept_on_board, report, start_model
 from learning.methods.afdl_options import ReferenceUse
 from learning.methods.parts import needs_reference, train_on_board, validate
 from learning.rows import Rows
@@ -22,6 +22,7 @@ def both_streams(model: Model, seen: Batch, unseen: Batch) -> Terms:
 
 
 def local_training(client: Client, lesson: Rows | None, options: Options) -> Process[Report]:
+    start_model(client, options)
     unseen, held_out = kept_on_board(client, lesson).hold_out(options.held_out_every)
     if len(unseen):
         yield from train_on_board(client, both_streams, seen=client.rows, unseen=unseen)
@@ -33,7 +34,7 @@ def local_training(client: Client, lesson: Rows | None, options: Options) -> Pro
 def relay(fleet: Fleet, options: Options) -> Process[None]:
     mission = fleet.mission
     reference, _ = needs_reference(fleet).hold_out(options.held_out_every)
-    server, adam = mission.initial_weights(mission.relay_network), None
+    server, adam = mission.initial_weights(options.network(mission.relay_network)), None
     ledger = Ledger(fleet)
 
     def lesson_for(client: Peer) -> Rows:

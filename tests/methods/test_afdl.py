@@ -5,6 +5,7 @@ from dataclasses import replace
 import pytest
 import torch
 
+from constellation_sim.scenario.load import load_scenario
 from learning.data.dataset import Labelled
 from learning.inputs.errors import SettingError
 from learning.methods import afdl
@@ -190,3 +191,23 @@ def test_a_platform_without_reference_rows_is_refused(method):
 def test_knowledge_alone_teaches_no_unseen_class():
     summary = trained(options={"knowledge_only": True}, rounds=4).summary
     assert summary["unseen_accuracy"] < 0.2 < 0.9 < summary["seen_accuracy"]
+
+
+@pytest.mark.parametrize("method", ["afdl", "afdl_m1", "afdl_m2", "afdl_m3", "reference_only"])
+def test_the_methods_own_activation_does_what_the_platforms_would(method):
+    own = untrained(method, options={"activation": "sigmoid"}).outcome
+    given = untrained(method, platform={"activation": "sigmoid"}).outcome
+    for one, other in zip(
+        *([*each.server.values(), *(s.deployed for s in each.satellites)] for each in (own, given)),
+        strict=True,
+    ):
+        assert one.network == other.network
+        assert torch.equal(one.values, other.values)
+
+
+@pytest.mark.parametrize("name", ["afdl-paper", "afdl-esa"])
+def test_the_papers_scenarios_give_sigmoid_to_afdl_and_leave_its_rivals_relu(name):
+    scenario = load_scenario(name)
+    sigmoid = {m for m, block in scenario.methods.items() if block.get("activation") == "sigmoid"}
+    assert sigmoid == {"afdl", "afdl_m1", "afdl_m2", "afdl_m3", "reference_only"}
+    assert {platform.activation for platform in scenario.platforms.values()} == {"relu"}
