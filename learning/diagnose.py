@@ -5,6 +5,7 @@ from pathlib import Path
 import pandas as pd
 import torch
 
+from learning.channels import lined_up
 from learning.data.unlabelled import read_rows
 from learning.inputs.errors import InputError
 from learning.inputs.names import listed, quoted, suggestion
@@ -45,6 +46,7 @@ def diagnose(
     number = index.clients[node].model if node else index.relay[name]
     weights = load_weights(models_folder, index, number, network_file)
     x = torch.from_numpy(index.platforms[name].scaler.apply(raw))
+    x = lined_up(x, index.platforms[name].channels, weights.network.channels)
     confidence, labels = logits_of(weights, x).softmax(1).max(1)
     classes = pd.Categorical.from_codes(labels.numpy(), pd.Index(index.classes))
     return where.assign(**{"class": classes}, confidence=confidence.numpy())

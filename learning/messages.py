@@ -130,7 +130,9 @@ class _Packer:
             self.raw_rows += len(rows)
             self.size_bytes += rows.x.nbytes
         columns = {name: self._tensor(column) for name, column in rows.columns.items()}
-        return Rows(rows.x if rows.raw else self._tensor(rows.x), rows.y, columns, rows.raw)
+        return dataclasses.replace(
+            rows, x=rows.x if rows.raw else self._tensor(rows.x), columns=columns
+        )
 
     def _tensor(self, tensor: Tensor) -> Tensor:
         coded = tensor.dtype == torch.float32 and tensor.numel() > 0

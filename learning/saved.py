@@ -35,6 +35,8 @@ class SavedModel(BaseModel):
     inputs: int
     layers: dict[str, Any] | None
     """The built-in network's fields, or None for a user's own, whose code is not saved."""
+    channels: tuple[str, ...] = ()
+    """The names of its inputs. A model saved without them reads its platform's in order."""
 
 
 class SavedClient(BaseModel):
@@ -91,8 +93,12 @@ def save_models(
 
 
 def _described(network: Network) -> SavedModel:
-    layers = TypeAdapter(Mlp).dump_python(network) if isinstance(network, Mlp) else None
-    return SavedModel(inputs=network.inputs, layers=layers)
+    layers = (
+        TypeAdapter(Mlp).dump_python(network, exclude={"channels"})
+        if isinstance(network, Mlp)
+        else None
+    )
+    return SavedModel(inputs=network.inputs, layers=layers, channels=network.channels)
 
 
 def read_index(folder: Path) -> Index:
@@ -133,4 +139,4 @@ def load_weights(folder: Path, index: Index, number: int, network_file: Path | N
     shapes = {name: entry.shape for name, entry in network.layout.items()}
     if shapes != {name: tuple(tensor.shape) for name, tensor in tensors.items()}:
         raise InputError(f"{path}: its tensors do not fit the network; use the run's own network")
-    return Weights(network, network.flatten(tensors))
+    return Weights(network.variant(channels=saved.channels), network.flatten(tensors))

@@ -12,6 +12,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn.modules.batchnorm import _BatchNorm
 
+from learning.channels import Channels
 from learning.inputs.code import blaming, load_module
 from learning.inputs.errors import InputError
 from learning.networks import Entry, Network, Output, Pass
@@ -40,6 +41,7 @@ class UserNetwork(Network):
     file: Path
     inputs: int
     classes: int
+    channels: Channels = ()
     stackable = False
 
     def _built(self, seed: int) -> nn.Module:
@@ -96,7 +98,9 @@ class UserNetwork(Network):
         return self._probe[1]
 
     def variant(self, **changes: Any) -> "UserNetwork":
-        return replace(self, inputs=changes.get("inputs", self.inputs))
+        return replace(
+            self, **{name: changes[name] for name in changes.keys() & {"inputs", "channels"}}
+        )
 
     def initial(self, seed: int) -> Mapping[str, Tensor]:
         module = self._built(seed)

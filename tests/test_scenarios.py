@@ -14,6 +14,7 @@ FEW_ROWS = {"data.rows_per_client": 200}
 TINY = {f"platforms.{name}.hidden": [16] for name in ("small", "large", "relay")} | {
     "methods.afdl.relay_steps": 20,
     "methods.sketch.steps": 20,
+    "methods.sketch.min_rows": 5,
 }
 
 

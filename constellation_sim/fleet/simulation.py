@@ -86,7 +86,9 @@ class Simulation:
         self._exchange = exchange = Exchange(
             env, network, steps, observer, journal, training, self._start
         )
-        reference = {name: Rows.of(data.reference) for name, data in dataset.platforms.items()}
+        reference = {
+            name: Rows.of(data.reference, data.channels) for name, data in dataset.platforms.items()
+        }
         self._relay = Relay(
             env, network, exchange, observer, journal, mission, satellites, reference, relay.name
         )

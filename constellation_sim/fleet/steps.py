@@ -38,7 +38,9 @@ class Satellite:
     turns: int = 0
 
     def __post_init__(self) -> None:
-        self.rows, self.validation = Rows.of(self.data.train), Rows.of(self.data.validation)
+        channels = self.deployed.network.channels
+        self.rows = Rows.of(self.data.train, channels)
+        self.validation = Rows.of(self.data.validation, channels)
 
 
 class Charge(NamedTuple):

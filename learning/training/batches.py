@@ -9,6 +9,7 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
+from learning.channels import Channels
 from learning.rows import Rows
 
 PADDING = -1
@@ -22,6 +23,7 @@ class Batch:
     columns: Mapping[str, Tensor]
     share: Tensor
     """[jobs, rows]: 1 / n for each of a job's n real rows, and 0 for padding."""
+    channels: Channels = ()
 
     @property
     def x(self) -> Tensor:
@@ -76,6 +78,7 @@ class Feed:
         random: Sequence[np.random.Generator],
         device: torch.device,
     ) -> None:
+        self._channels = rows[0].channels
         # The pool holds every job's rows, after one row of zeros that padding points at.
         parts = [_columns(own, device) for own in rows]
         self._pool = {
@@ -108,4 +111,4 @@ class Feed:
             name: column.index_select(0, flat).unflatten(0, index.shape)
             for name, column in self._pool.items()
         }
-        return Batch(columns, share)
+        return Batch(columns, share, self._channels)

@@ -7,6 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from learning.channels import lined_up
 from learning.networks import Network, Output, Pass
 from learning.rows import widened
 from learning.training.batches import Batch
@@ -38,6 +39,7 @@ class Model:
         # The gradients of the weights and of the inputs each cost as much as the forward pass.
         passes = 3 if training else 1 + x.requires_grad
         self.calls.append((batch, passes * self.network.flops_per_row))
+        x = lined_up(x, batch.channels if batch else (), self.network.channels)
         x = widened(x, self.network.inputs)
         if not self.bfloat16:
             return self.network.forward(self.tensors, x, training)

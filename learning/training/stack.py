@@ -70,7 +70,7 @@ def _shape(argument: Any) -> Hashable:
             return Frozen, argument.weights.network
         case Rows():
             columns = {"x": argument.x, **argument.columns}
-            return tuple((name, t.shape[1:], t.dtype) for name, t in columns.items())
+            return argument.channels, *((name, t.shape[1:], t.dtype) for name, t in columns.items())
         case Tensor():
             return argument.shape, argument.dtype
     return type(argument).__name__, argument

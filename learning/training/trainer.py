@@ -137,7 +137,8 @@ class Trainer:
     def _other(self, job: Infer | Compute) -> list[Done]:
         if isinstance(job, Compute):
             return [Done(job.function(), job.flops, job.kind)]
-        return [Done(infer(job.weights, job.rows.x, self.device), _flops(job), "infer")]
+        x = job.rows.inputs_for(job.weights.network.channels)
+        return [Done(infer(job.weights, x, self.device), _flops(job), "infer")]
 
 
 def _flops(job: Infer | Compute) -> float:
