@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import torch
 
+from learning.channels import lined_up
 from learning.data.unlabelled import read_rows
 from learning.inputs.errors import InputError
 from learning.inputs.names import listed, quoted, suggestion
@@ -61,7 +62,8 @@ def diagnose(
         )
     whole = np.isfinite(raw).all(axis=1)
     x = index.platforms[name].scaler.apply(raw if whole.all() else raw[whole])
-    best = logits_of(weights, torch.from_numpy(x)).softmax(1).max(1)
+    inputs = lined_up(torch.from_numpy(x), index.platforms[name].channels, weights.network.channels)
+    best = logits_of(weights, inputs).softmax(1).max(1)
     if not best.values.isfinite().all():
         raise InputError(f"{path}: is damaged: its outputs are not finite; {RESTORE}")
     labels, confidence = np.full(len(raw), -1), np.full(len(raw), np.nan, np.float32)

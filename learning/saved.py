@@ -41,6 +41,8 @@ class SavedModel(BaseModel):
     inputs: int
     layers: dict[str, Any] | None
     """The built-in network's fields, or None for a user's own, whose code is not saved."""
+    channels: tuple[str, ...] = ()
+    """The names of its inputs. A model saved without them reads its platform's in order."""
 
 
 class SavedClient(BaseModel):
@@ -101,8 +103,12 @@ def save_models(
 
 
 def _described(network: Network) -> SavedModel:
-    layers = TypeAdapter(Mlp).dump_python(network) if isinstance(network, Mlp) else None
-    return SavedModel(inputs=network.inputs, layers=layers)
+    layers = (
+        TypeAdapter(Mlp).dump_python(network, exclude={"channels"})
+        if isinstance(network, Mlp)
+        else None
+    )
+    return SavedModel(inputs=network.inputs, layers=layers, channels=network.channels)
 
 
 def read_index(folder: Path) -> Index:
@@ -145,7 +151,7 @@ def load_weights(folder: Path, index: Index, number: int, network_file: Path | N
         raise InputError(f"{path}: its tensors do not fit the network; use the run's own network")
     if network.classes != len(index.classes):
         raise InputError(f"{folder / INDEX}: its classes are not the network's; {RESTORE}")
-    weights = Weights(network, network.flatten(tensors))
+    weights = Weights(network.variant(channels=saved.channels), network.flatten(tensors))
     # Training ends before it deploys such weights, and a failing disk often leaves zeros.
     if not weights.values.isfinite().all() or not weights.values.any():
         raise InputError(f"{path}: is damaged: its weights are not finite, or all zero; {RESTORE}")

@@ -15,6 +15,7 @@ from torch.nn.modules.batchnorm import _BatchNorm
 from torch.nn.parameter import is_lazy
 from torch.overrides import TorchFunctionMode
 
+from learning.channels import Channels
 from learning.inputs.code import blaming, load_module
 from learning.inputs.errors import InputError
 from learning.networks import Entry, Network, Output, Pass
@@ -67,6 +68,7 @@ class UserNetwork(Network):
     file: Path
     inputs: int
     classes: int
+    channels: Channels = ()
     stackable = False
 
     def _built(self, seed: int) -> nn.Module:
@@ -133,7 +135,9 @@ class UserNetwork(Network):
         return self._probe[1]
 
     def variant(self, **changes: Any) -> "UserNetwork":
-        return replace(self, inputs=changes.get("inputs", self.inputs))
+        return replace(
+            self, **{name: changes[name] for name in changes.keys() & {"inputs", "channels"}}
+        )
 
     def initial(self, seed: int) -> Mapping[str, Tensor]:
         module = self._built(seed)

@@ -95,7 +95,9 @@ class Simulation:
         scorer = Scorer(dataset, trainer, setup.seed)
         self._observer = observer = Observer(env, network, satellites, scorer, journal)
         steps = Steps(mission, setup.method.options, trainer)
-        reference = {name: Rows.of(data.reference) for name, data in dataset.platforms.items()}
+        reference = {
+            name: Rows.of(data.reference, data.channels) for name, data in dataset.platforms.items()
+        }
         held = Telemetry([rows.x for rows in reference.values()])
         self._exchange = exchange = Exchange(
             env, network, steps, observer, journal, training, len(satellites), held, self._start

@@ -132,7 +132,10 @@ def _warnings(run: Run) -> list[str]:
     warnings = []
     if ending := _ENDINGS.get(summary["stop_reason"]):
         warnings.append(f"{ending} {summary.get('stop_detail') or ''}".strip())
-    for key, label in (("unreachable", "Out of reach at some time"), ("lost", "Lost during the run")):
+    for key, label in (
+        ("unreachable", "Out of reach at some time"),
+        ("lost", "Lost during the run"),
+    ):
         if names := summary.get(key):
             warnings.append(f"{label}: {first_names(names, _MOST_NAMES)}.")
     return warnings + list(summary.get("warnings") or [])
