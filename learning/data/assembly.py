@@ -2,14 +2,15 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import compress
 
 import numpy as np
 from numpy.typing import NDArray
 
+from learning.data.audit.copies import repeat_notes
 from learning.data.cuts import groups, thin
 from learning.data.dataset import ClientData, Dataset, Holder, Ints, Labelled, Raw
 from learning.data.partition import members
-from learning.data.repeats import repeat_notes
 from learning.data.scaling import RawPlatform, scaled_dataset
 from learning.data.settings import SourceSettings
 from learning.data.split import Part
@@ -66,7 +67,7 @@ def assemble(
         [rows[own] for own in groups(placed.client[rows], len(holders))]
         for rows in (parts[Part.TRAIN], parts[Part.VALIDATION])
     )
-    _check_clients(train, holders)
+    _check_clients(train, holders, placed, parts[Part.TEST])
     clients = [
         ClientData(
             name,
@@ -126,8 +127,16 @@ def _by_platform(placed: Placement, rows: Ints, holders: Sequence[Holder]) -> di
     return {platform: np.sort(np.concatenate(pieces)) for platform, pieces in given.items()}
 
 
-def _check_clients(train: Sequence[Ints], holders: Sequence[Holder]) -> None:
-    if empty := [holder.name for holder, rows in zip(holders, train, strict=True) if not len(rows)]:
+def _check_clients(
+    train: Sequence[Ints], holders: Sequence[Holder], placed: Placement, test: Ints
+) -> None:
+    """Each client needs training rows, but for one that is held out: all its rows are test rows."""
+    idle = np.array([not len(rows) for rows in train])
+    if placed.clients_own_rows and placed.fixed_test and idle.any():
+        held_out = np.bincount(placed.client[test], minlength=len(holders)) > 0
+        for own in members(holders).values():
+            idle[own] &= ~held_out[own] | idle[own].all()
+    if empty := [holder.name for holder in compress(holders, idle)]:
         raise InputError(
             f"no training rows are left for {listed(empty)}; add rows, use fewer clients, or deal "
             "more evenly (data.dirichlet_alpha, data.faults_per_client)"

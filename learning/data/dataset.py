@@ -25,6 +25,15 @@ class Holder(NamedTuple):
     catalogue_number: int | None = None
 
 
+class Caveat(NamedTuple):
+    """A reason why a result means little, which is shown before the result."""
+
+    kind: str
+    """A few words, for a table's cell."""
+    text: str
+    """A whole sentence."""
+
+
 @dataclass(frozen=True)
 class Labelled:
     """Rows by channels, each row's index in `Dataset.classes`, and its working condition."""
@@ -96,3 +105,4 @@ class Dataset:
     """Each input file, with the client that it went to, if it went to one."""
     reading: Mapping[str, Any] = field(default_factory=dict)
     """JSON values that tell `diagnose` how to turn a new file into rows, such as the window."""
+    caveats: tuple[Caveat, ...] = ()

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from learning.data.audit.caveats import event_caveats
 from learning.data.dataset import Dataset, Holder, Ints
 from learning.data.esa_archive import read_archive
 from learning.data.esa_cache import cached
@@ -31,7 +32,9 @@ def load(settings: EsaSettings, holders: Sequence[Holder], seed: int) -> Dataset
         platform_faults=PLATFORM_FAULTS,
         notes=(_few_events_note(y),),
     )
-    return replace(deal(pool, settings, holders, seed), files={settings.file: None})
+    dataset = deal(pool, settings, holders, seed)
+    shared = event_caveats(dataset.classes[1:], "event")
+    return replace(dataset, files={settings.file: None}, caveats=tuple(shared))
 
 
 def _prepare(settings: EsaSettings) -> Telemetry:

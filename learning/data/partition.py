@@ -48,6 +48,11 @@ def platform_channels(
     return positions(wanted, channels, f"data.channels.{platform}", "channel")
 
 
+def named_channels(settings: SourceSettings) -> set[str]:
+    """The plain names of the channels that the user has listed for some platform."""
+    return {plain(name) for own in settings.channels.values() for name in own}
+
+
 def platform_classes(
     settings: SourceSettings, platform: str, classes: Sequence[str], normal: int | None
 ) -> list[int]:

@@ -1,17 +1,20 @@
 """Turn one pool of labelled rows into a data set: split it, deal it to the clients, scale it."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
 
 from learning.data import partition
 from learning.data.assembly import Placement, assemble, check_classes
+from learning.data.audit.caveats import event_caveats, satellite_caveats
+from learning.data.audit.events import events
 from learning.data.cuts import groups
-from learning.data.dataset import Dataset, Holder, Ints, Raw
+from learning.data.dataset import Caveat, Dataset, Holder, Ints, Raw
+from learning.data.holdout import HeldOut, check_held_out, future
 from learning.data.settings import PoolSettings
-from learning.data.split import Part, Split, episode_strata, episodes, events, needed_parts
+from learning.data.split import Part, Split, episode_strata, episodes, needed_parts
 from learning.inputs.names import listed
 from learning.seeds import stream
 
@@ -29,8 +32,16 @@ class Pool:
     """Rows with one number stay together. Without it, an event is an unbroken run of a fault."""
     client: Ints | None = None
     """Each row's place among the holders, where the data say who holds it."""
-    test: NDArray[np.bool_] | None = None
-    """The data's own test split."""
+    test: HeldOut | None = None
+    """The test rows, where they are not drawn."""
+    event: Ints | None = None
+    """Each row's event, where the audit has found them. A normal row is an event of its own."""
+    series: Ints | None = None
+    """Rows with one number follow each other in time. Without it, those of one client do."""
+    satellite: Ints | None = None
+    """Which rows come from one satellite, whoever holds them. Without it, `client` says so."""
+    original: Ints | None = None
+    """The row that each is a copy of, or itself. A copy goes where its original does."""
     platform_channels: Mapping[str, Sequence[str]] | None = None
     """The channels of those platforms that have only some. `data.channels` picks among them."""
     platform_faults: Mapping[str, Sequence[str]] | None = None
@@ -39,7 +50,9 @@ class Pool:
 
 
 def deal(pool: Pool, settings: PoolSettings, holders: Sequence[Holder], seed: int) -> Dataset:
-    """The scaled data set. Which row goes where never depends on the rows' values."""
+    """The scaled data set. Which row goes where never depends on `pool.x`."""
+    if settings.split == "time" and pool.test is None:
+        pool = replace(pool, test=future(settings.test_fraction, None, None, _series(pool)))
     classes = _classes_by_platform(pool, settings, holders)
     columns = {platform: _columns(pool, settings, platform) for platform in classes}
     split = _split(pool, settings, holders, classes, seed)
@@ -60,7 +73,14 @@ def deal(pool: Pool, settings: PoolSettings, holders: Sequence[Holder], seed: in
         clients_own_rows=pool.client is not None,
         fixed_test=pool.test is not None,
     )
-    return assemble(placed, settings, holders, seed, [*pool.notes, *_notes(pool, settings, split)])
+    notes = [*pool.notes, *_notes(pool, settings, split)]
+    dataset = assemble(placed, settings, holders, seed, notes)
+    return replace(dataset, caveats=tuple(_caveats(pool, settings, split)))
+
+
+def _series(pool: Pool) -> Ints:
+    known = (own for own in (pool.series, pool.client) if own is not None)
+    return next(known, np.zeros(len(pool.y), np.int64))
 
 
 def _columns(pool: Pool, settings: PoolSettings, platform: str) -> list[int]:
@@ -93,19 +113,23 @@ def _split(
 ) -> Split:
     """Give every row its part and its client."""
     client = np.zeros(len(pool.y), np.int64) if pool.client is None else pool.client.copy()
-    order = np.argsort(client, kind="stable")
-    has_episodes = pool.episode is not None and settings.split == "grouped"
+    series = _series(pool)
+    order = np.lexsort((series, client))
+    grouped = settings.split != "random"
+    has_episodes = pool.episode is not None and grouped
     strata, unit = pool.y, np.empty_like(client)
     if pool.episode is not None and has_episodes:
         unit = episodes(pool.episode, client)
         strata = episode_strata(unit, pool.y, len(pool.classes), pool.normal)
         order = np.argsort(unit, kind="stable")
-    elif settings.split == "grouped":
-        unit[order] = events(pool.y[order], client[order], pool.normal)
+    elif grouped and pool.event is not None:
+        unit = pool.event
+    elif grouped:
+        unit[order] = events(pool.y[order], series[order], pool.normal)
     else:
         unit[order] = np.arange(len(order))
     part = np.full(len(pool.y), Part.UNUSED, np.int8)
-    has_events = settings.split == "grouped" and not has_episodes
+    has_events = grouped and not has_episodes
     split = Split(settings, pool.y, unit, has_events, pool.normal, client, part)
     shares = None
     if pool.client is None:
@@ -114,13 +138,24 @@ def _split(
         partition.refuse_dealing(settings, "the data say which client holds each row")
     needed = [Part.TRAIN, *needed_parts(settings, test=pool.test is None)]
     for lot, rows in _lots(pool, order, holders, classes):
-        part[rows] = Part.TRAIN if pool.test is None else pool.test[rows] * Part.TEST
+        part[rows] = Part.TRAIN
+        if pool.test is not None:
+            part[rows] = pool.test.parts(rows, unit, pool.original)
+            check_held_out(pool.y[rows], part[rows], pool.classes, pool.normal, pool.test)
         free = rows[part[rows] == Part.TRAIN]
+        copies = free[:0]
+        if pool.original is not None:
+            is_copy = (pool.original[free] != free) & (part[pool.original[free]] == Part.TRAIN)
+            free, copies = free[~is_copy], free[is_copy]
         for stratum, own in enumerate(groups(strata[free], len(pool.classes))):
             if len(own):
                 rng = stream(seed, "split", lot, stratum)
                 dealt = None if shares is None else _stratum_shares(shares, stratum)
                 split.assign(stratum, free[own], dealt, pool.test is None, rng)
+        if pool.original is not None:
+            part[copies] = part[pool.original[copies]]
+            if shares is not None:
+                client[copies] = client[pool.original[copies]]
         if shares is not None and has_episodes:
             # An episode with several faults can bring a client one that it is not to hold.
             held = rows[part[rows] <= Part.VALIDATION]
@@ -154,26 +189,39 @@ def _notes(pool: Pool, settings: PoolSettings, split: Split) -> Iterator[str]:
     """What a reader must know about how the rows were split."""
     if settings.split == "random":
         yield "Rows were split at random, so test rows can have neighbours among the training rows."
-    if pool.test is None and split.has_events and _events_are_single_rows(pool, split):
-        yield (
-            "Most fault events are one row long, so the split is much like one by row. If rows are "
-            "shuffled or satellites interleaved, test rows have neighbours among the training "
-            "rows: name data.time, data.client or data.episode."
-        )
+    if pool.original is not None:
+        copies = np.count_nonzero(pool.original != np.arange(len(pool.y)))
+        yield f"{copies:,} rows are copies of others, and were kept on one side of the split."
     yield from split.notes(pool.classes, "event" if split.has_events else "episode")
     if pool.test is not None:
-        yield "The test rows are those that the data mark."
-        if len(untested := np.setdiff1d(pool.y[split.part == Part.TRAIN], pool.y[pool.test])):
+        yield f"The test rows are {pool.test.description}."
+        trained, tested = (pool.y[split.part == part] for part in (Part.TRAIN, Part.TEST))
+        if len(untested := np.setdiff1d(trained, tested)):
             yield f"The test rows hold no row of {listed(pool.classes[i] for i in untested)}."
-        if (
-            pool.episode is not None
-            and np.isin(split.unit[pool.test], split.unit[~pool.test]).any()
-        ):
+        if pool.episode is not None and len(_on_both_sides(split.unit, split)):
             yield "Some episodes have both test rows and other rows."
     if left_out := np.count_nonzero(split.part == Part.UNUSED):
-        yield f"{left_out:,} rows were left out, as their platform or client has no such fault."
+        or_leak = "" if pool.test is None else ", or they would tie test rows to training rows"
+        yield (
+            f"{left_out:,} rows were left out, as their platform or client has no such "
+            f"fault{or_leak}."
+        )
 
 
-def _events_are_single_rows(pool: Pool, split: Split) -> bool:
-    rows = np.bincount(split.unit[pool.y != pool.normal])
-    return bool(2 * np.count_nonzero(rows == 1) > np.count_nonzero(rows))
+def _caveats(pool: Pool, settings: PoolSettings, split: Split) -> Iterator[Caveat]:
+    satellite = pool.client if pool.satellite is None else pool.satellite
+    if satellite is not None:
+        yield from satellite_caveats(pool.y, satellite, pool.classes, pool.normal)
+    cut = split.cut_for_test(pool.classes)
+    if pool.test is not None or settings.split == "random":
+        unit = pool.event if pool.episode is None else episodes(pool.episode, _series(pool))
+        shared = [] if unit is None else _on_both_sides(unit, split)
+        cut = [pool.classes[label] for label in shared]
+    yield from event_caveats(cut, "event" if pool.episode is None else "episode")
+
+
+def _on_both_sides(unit: Ints, split: Split) -> Ints:
+    """The classes with test rows in a unit that also has training or reference rows."""
+    learnt = np.zeros(unit.max() + 1, bool)
+    learnt[unit[(split.part == Part.TRAIN) | (split.part == Part.REFERENCE)]] = True
+    return np.unique(split.y[(split.part == Part.TEST) & learnt[unit]])

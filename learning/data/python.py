@@ -38,6 +38,7 @@ def load(settings: PythonSettings, holders: Sequence[Holder], seed: int) -> Data
         | {"source": "table", "label": find_column(table, "label", path)}
         | {"test_rows": {test: True} if test else None}
     )
-    pool = pool_of([read_sheet(table, path, None, as_table, Roster(holders))], as_table, holders)
+    sheet = read_sheet(table, path, None, as_table, Roster(holders))
+    pool = pool_of([sheet], as_table, holders, fill_remedy="let `load` leave those rows out")
     synthetic = bool(getattr(module, "SYNTHETIC", False))
     return replace(deal(pool, settings, holders, seed), synthetic=synthetic, files={path: None})

@@ -1,37 +1,25 @@
 """The `recordings` source: split signals in time, and only then cut them into windows."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 from numpy.typing import NDArray
 
 from learning.data import partition, signals
 from learning.data.assembly import Placement, assemble, check_classes
+from learning.data.audit.caveats import event_caveats
+from learning.data.audit.channels import passed_over_notes
 from learning.data.cuts import groups, run_lengths, run_starts, thin
-from learning.data.dataset import Dataset, Holder, Ints, Raw
+from learning.data.dataset import Dataset, Holder, Ints
+from learning.data.holdout import HeldOut, check_held_out
+from learning.data.joined_signal import JoinedSignal, common_rate, read_joined
 from learning.data.manifest import Entry, read_manifest
 from learning.data.settings import RecordingsSettings
 from learning.data.split import Part, Split, needed_parts
 from learning.inputs.errors import InputError, SettingError
 from learning.inputs.names import listed, natural_order, positions, quoted
-from learning.inputs.tables import check_size
 from learning.seeds import stream
-
-
-@dataclass(frozen=True)
-class Tape:
-    """All recordings end to end at one rate, in slots that each have room for a window.
-
-    Slots are what is split. Windows are then cut from runs of slots that went the same way.
-    """
-
-    samples: Raw
-    signals: tuple[str, ...]
-    slot_samples: int
-    guard: int
-    """Samples left out at each end of a run, because resampling mixed them with others."""
-    slot_recording: Ints
 
 
 def load(settings: RecordingsSettings, holders: Sequence[Holder], seed: int) -> Dataset:
@@ -49,26 +37,41 @@ def load(settings: RecordingsSettings, holders: Sequence[Holder], seed: int) -> 
     own_classes, own_conditions = _client_choices(settings, len(holders), classes, conditions)
     shares = np.pad(shares, [(0, 0), (0, len(classes) - shares.shape[1])])
     in_use = shares.sum(axis=0) > 0
+    tested = positions(settings.test_conditions, conditions, "data.test_conditions", "condition")
 
-    rate_hz = _common_rate(settings, entries)
-    tape = _read_tape(settings, entries, rate_hz)
-    slot_cell = cells[tape.slot_recording]
-    split = _unassigned(settings, tape, slot_cell)
+    audited = any(platform not in settings.channels for platform in by_platform)
+    rate_hz = common_rate(settings, entries)
+    joined = read_joined(settings, entries, rate_hz, labels, normal, audited)
+    slot_cell = cells[joined.slot_recording]
+    notes = passed_over_notes(joined.passed_over)
+    if copies := [entries[place].file.name for place in joined.repeated]:
+        notes.append(f"Left out as copies of other recordings: {listed(copies)}.")
+    split = _unassigned(settings, joined, slot_cell)
     for cell, slots in enumerate(groups(slot_cell)):
         label, condition = divmod(cell, len(conditions))
-        if len(slots) and in_use[label]:
+        if in_use[label] and condition in tested:
+            split.part[slots] = Part.TEST
+        elif len(slots) and in_use[label]:
             dealt = shares[:, label] * own_classes[:, label] * own_conditions[:, condition]
-            _assign(split, cell, slots, dealt, stream(seed, "split", cell))
+            _assign(split, cell, slots, dealt, not tested, stream(seed, "split", cell))
     held = np.unique(slot_cell[split.part == Part.TRAIN] // len(conditions))
 
-    starts, slot = _window_starts(settings, tape, split)
+    starts, slot = _window_starts(settings, joined, split)
     cell, part, client = slot_cell[slot], split.part[slot], split.client[slot]
     y, condition = np.divmod(cell, len(conditions))
-    check_classes(y[in_use[y]], part[in_use[y]], classes, needed_parts(settings), "window(s)")
+    if tested:
+        description = f"the windows of {listed(conditions[place] for place in tested)}"
+        test = HeldOut(part == Part.TEST, "data.test_conditions", description)
+        check_held_out(y[in_use[y]], part[in_use[y]], classes, normal, test)
+        notes.append(f"The test rows are {description}, on which no client trains.")
+        if len(untested := np.setdiff1d(held, y[test.rows])):
+            notes.append(f"The test rows hold no row of {listed(classes[i] for i in untested)}.")
+    needed = needed_parts(settings, test=not tested)
+    check_classes(y[in_use[y]], part[in_use[y]], classes, needed, "window(s)")
     _keep_rows_per_class(settings, holders, classes, y, condition, part, client, seed)
 
-    read = {name: partition.platform_channels(settings, name, tape.signals) for name in by_platform}
-    samples = {name: tape.samples[:, own] for name, own in read.items()}
+    read = {name: _inputs(settings, name, joined) for name in by_platform}
+    samples = {name: joined.samples[:, own] for name, own in read.items()}
     placed = Placement(
         y,
         part,
@@ -77,24 +80,38 @@ def load(settings: RecordingsSettings, holders: Sequence[Holder], seed: int) -> 
         normal,
         by_platform,
         {
-            name: signals.window_channels([tape.signals[i] for i in own], settings.window)
+            name: signals.window_channels([joined.signals[i] for i in own], settings.window)
             for name, own in read.items()
         },
         lambda rows, name: signals.windows(samples[name], starts[rows], settings.window),
+        fixed_test=bool(tested),
         window=settings.window,
         condition=condition,
         client_conditions=[
-            () if own.all() else tuple(np.flatnonzero(own).tolist()) for own in own_conditions
+            () if tested or own.all() else tuple(np.flatnonzero(own).tolist())
+            for own in own_conditions
         ],
     )
-    notes = list(split.notes([name for name in classes for _ in conditions], "recording"))
+    strata = [name for name in classes for _ in conditions]
+    notes += split.notes(strata, "recording")
     if len(unheld := np.setdiff1d(np.flatnonzero(in_use), held)):
         notes.append(f"No client holds {listed(classes[label] for label in unheld)}.")
     return replace(
         assemble(placed, settings, holders, seed, notes),
         files=dict.fromkeys([settings.file, *(entry.file for entry in entries)]),
-        reading=_reading(settings, entries, tape, rate_hz),
+        reading=_reading(settings, entries, joined, rate_hz),
+        caveats=tuple(event_caveats(split.cut_for_test(strata), "recording")),
     )
+
+
+def _inputs(settings: RecordingsSettings, platform: str, joined: JoinedSignal) -> list[int]:
+    """The places of the signals that a platform reads."""
+    own = partition.platform_channels(settings, platform, joined.signals)
+    if platform not in settings.channels:
+        own = [place for place in own if joined.signals[place] not in joined.passed_over]
+    if not own:
+        raise InputError(f"{settings.file}: no signal is left as an input; add a channel")
+    return own
 
 
 def _client_choices(
@@ -121,78 +138,39 @@ def _client_choices(
     return chosen("classes", "class", classes), chosen("conditions", "condition", conditions)
 
 
-def _common_rate(settings: RecordingsSettings, entries: Sequence[Entry]) -> float | None:
-    rates = sorted({entry.sample_rate_hz for entry in entries if entry.sample_rate_hz})
-    if settings.sample_rate_hz and not rates:
-        raise SettingError(
-            "data.sample_rate_hz",
-            f"{settings.file} does not state the recordings' rates; add the column sample_rate_hz",
-        )
-    if not settings.sample_rate_hz and len(rates) > 1:
-        raise SettingError(
-            "data.sample_rate_hz",
-            f"the recordings' rates run from {rates[0]:g} to {rates[-1]:g} Hz, and a rate could "
-            "give its class away; set the rate to which all are resampled",
-        )
-    return settings.sample_rate_hz or next(iter(rates), None)
-
-
-def _read_tape(
-    settings: RecordingsSettings, entries: Sequence[Entry], rate_hz: float | None
-) -> Tape:
-    ratios = [signals.resampling_ratio(e.sample_rate_hz, rate_hz, e.file) for e in entries]
-    guard = max(map(signals.filter_reach, ratios))
-    slot_samples = settings.window + 2 * guard
-    names: tuple[str, ...] = ()
-    overlap = max(1, settings.window / (settings.stride or settings.window))
-    pieces, values = [], 0
-    for entry, ratio in zip(entries, ratios, strict=True):
-        signal = signals.read_signal(entry.file, entry.variables)
-        names = names or signal.names or signals.numbered_signals(signal.samples.shape[1])
-        if signal.samples.shape[1] > len(names):
-            raise InputError(
-                f"{settings.file}:{entry.line}: {entry.file.name} has more channels than the "
-                f"{len(names)} of the first recording; name the right ones as the `variable`"
-            )
-        samples = signals.resample(signal.ordered_as(names, entry.file), ratio, entry.file)
-        if len(samples) < slot_samples:
-            raise InputError(
-                f"{settings.file}:{entry.line}: {entry.file.name} gives {len(samples)} samples, "
-                f"and one window needs {slot_samples}; remove it, or shorten data.window"
-            )
-        values += samples.size
-        check_size(values * overlap, settings.file, "list fewer files, or raise data.stride")
-        pieces.append(samples[: len(samples) - len(samples) % slot_samples])
-    recording = np.repeat(np.arange(len(pieces)), [len(piece) // slot_samples for piece in pieces])
-    return Tape(np.concatenate(pieces), names, slot_samples, guard, recording)
-
-
-def _unassigned(settings: RecordingsSettings, tape: Tape, cell: Ints) -> Split:
+def _unassigned(settings: RecordingsSettings, joined: JoinedSignal, cell: Ints) -> Split:
     """A split in which each pair of class and condition is a stratum, and a recording a unit."""
     part = np.full(len(cell), Part.UNUSED, np.int8)
-    return Split(settings, cell, tape.slot_recording, False, None, np.zeros_like(cell), part)
+    return Split(settings, cell, joined.slot_recording, False, None, np.zeros_like(cell), part)
 
 
 def _assign(
-    split: Split, cell: int, slots: Ints, shares: NDArray[np.float64], rng: np.random.Generator
+    split: Split,
+    cell: int,
+    slots: Ints,
+    shares: NDArray[np.float64],
+    draw_test: bool,
+    rng: np.random.Generator,
 ) -> None:
     """Split one class at one condition. It is tested on even if no client holds it."""
     split.part[slots] = Part.TRAIN
-    split.assign(cell, slots, shares / shares.sum() if shares.any() else None, True, rng)
+    split.assign(cell, slots, shares / shares.sum() if shares.any() else None, draw_test, rng)
     if not shares.any():
         split.part[slots[split.part[slots] <= Part.VALIDATION]] = Part.UNUSED
 
 
-def _window_starts(settings: RecordingsSettings, tape: Tape, split: Split) -> tuple[Ints, Ints]:
+def _window_starts(
+    settings: RecordingsSettings, joined: JoinedSignal, split: Split
+) -> tuple[Ints, Ints]:
     """The first sample of every window, and a slot of the run that it lies in."""
     clients = split.client.max() + 1
-    run = (tape.slot_recording * clients + split.client) * len(Part) + split.part
+    run = (joined.slot_recording * clients + split.client) * len(Part) + split.part
     first_slots, stride = run_starts(run), settings.stride or settings.window
-    room = run_lengths(run) * tape.slot_samples - 2 * tape.guard - settings.window
+    room = run_lengths(run) * joined.slot_samples - 2 * joined.guard - settings.window
     counts = room // stride + 1
     slot = np.repeat(first_slots, counts)
     within = np.arange(len(slot)) - np.repeat(np.cumsum(counts) - counts, counts)
-    return slot * tape.slot_samples + tape.guard + within * stride, slot
+    return slot * joined.slot_samples + joined.guard + within * stride, slot
 
 
 def _keep_rows_per_class(
@@ -230,7 +208,10 @@ def _keep_rows_per_class(
 
 
 def _reading(
-    settings: RecordingsSettings, entries: Sequence[Entry], tape: Tape, rate_hz: float | None
+    settings: RecordingsSettings,
+    entries: Sequence[Entry],
+    joined: JoinedSignal,
+    rate_hz: float | None,
 ) -> Mapping[str, object]:
     """What it takes to cut a new file into the same rows."""
     return {
@@ -238,7 +219,7 @@ def _reading(
         "stride": settings.stride or settings.window,
         "sample_rate_hz": rate_hz,
         "recorded_rates_hz": sorted({entry.sample_rate_hz or 0 for entry in entries} - {0}),
-        "signals": list(tape.signals),
+        "signals": list(joined.signals),
         "variables": list(entries[0].variables),
         "manifest": settings.file.name,
     }

@@ -9,7 +9,7 @@ import pandas as pd
 
 from learning.data.dataset import Holder, Ints
 from learning.inputs.errors import SettingError
-from learning.inputs.names import listed, suggestion
+from learning.inputs.names import listed, quoted, suggestion
 from learning.inputs.tables import categories, cell_error
 
 Words = tuple[str, ...]
@@ -38,13 +38,19 @@ class Roster:
         codes, names = categories(table, column, path)
         clients = []
         for code, name in enumerate(names):
-            found = self._named.get(_words(name)) or self._numbered.get(_words(name), [])
-            found = [self._exact[name]] if name in self._exact else found
-            if len(found) != 1:
+            if len(found := self._called(name)) != 1:
                 remedy = f"write a client's name or number: {suggestion(name, self.names)}"
                 raise cell_error(table, column, path, codes == code, remedy)
             clients.append(found[0])
         return np.array(clients)[codes]
+
+    def of_names(self, names: Sequence[str], key: str) -> list[int]:
+        """The clients that the setting `key` lists."""
+        for name in names:
+            if len(self._called(name)) != 1:
+                problem = f"there is no client {quoted(name)}; {suggestion(name, self.names)}"
+                raise SettingError(key, problem)
+        return [self._called(name)[0] for name in names]
 
     def of_files(self, files: Sequence[Path]) -> list[int]:
         """The client that each file is named after. Each client has exactly one file."""
@@ -74,6 +80,11 @@ class Roster:
                 f"there is no {thing} for the clients {listed(lacking)}; add their data, or take "
                 "them out of the scenario",
             )
+
+    def _called(self, name: str) -> list[int]:
+        if name in self._exact:
+            return [self._exact[name]]
+        return self._named.get(_words(name)) or self._numbered.get(_words(name), [])
 
     def _in_name(self, text: str) -> list[int]:
         """The clients with the longest name in the text or, failing that, with a number in it."""

@@ -1,5 +1,6 @@
 """The `data` block of a scenario: one model for each source."""
 
+from datetime import datetime
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, field_validator, model_validator
@@ -76,9 +77,38 @@ class SourceSettings(Settings):
 class PoolSettings(SourceSettings):
     """The keys of the sources whose rows are split and dealt from one pool."""
 
-    split: Literal["grouped", "random"] = "grouped"
-    """`grouped` keeps episodes, events and blocks of time together. `random` splits by row,
-    which flatters the scores when neighbouring rows are alike."""
+    split: Literal["grouped", "random", "time"] = "grouped"
+    """`grouped` keeps episodes, events and blocks of time together. `time` trains on the past and
+    tests on the last `test_fraction` of the rows. `random` splits by row, which flatters the scores
+    when neighbouring rows are alike."""
+
+
+class OwnDataSettings(SourceSettings):
+    """The keys of the sources that read the user's own data."""
+
+    normal: Name | None = None
+    """The class that is no fault. Without it, the class `normal` or `nominal`, if there is one."""
+    ignore: Names = ()
+    """Columns or signals that are no inputs."""
+
+
+class RowSettings(OwnDataSettings, PoolSettings):
+    """The keys of the sources that give a table of the user's own rows."""
+
+    test_from: float | datetime | None = None
+    """Train on the past, and test on the rows from this time on: a date, or a number."""
+    test_clients: Names = ()
+    """Held-out satellites, by name or catalogue number: the test rows are all of their rows."""
+
+    @model_validator(mode="after")
+    def _one_choice_of_test_rows(self) -> Self:
+        by_time = self.split == "time" or self.test_from is not None
+        if by_time + bool(self.test_clients) + bool(getattr(self, "test_rows", None)) > 1:
+            raise ValueError(
+                "choose the test rows in one way: by time (`split: time`, `test_from`), by "
+                "`test_clients`, or by `test_rows`"
+            )
+        return self
 
 
 class AdcsSettings(SourceSettings):
@@ -104,7 +134,7 @@ class EsaSettings(PoolSettings):
     `$XDG_CACHE_HOME`, or else in `~/.cache`."""
 
 
-class TableSettings(PoolSettings):
+class TableSettings(RowSettings):
     """Your own telemetry, with one row for each sample."""
 
     source: Literal["table"]
@@ -117,10 +147,6 @@ class TableSettings(PoolSettings):
     """In place of `label`: an anomaly log with the columns satellite, start, end and fault."""
     time: Name | None = None
     """The column that orders the rows. Without it, the only column of timestamps, or file order."""
-    normal: Name | None = None
-    """The class that is no fault. Without it, the class `normal` or `nominal`, if there is one."""
-    ignore: Names = ()
-    """Columns that are no inputs."""
     client: Name | None = None
     """The column that says which client holds each row, by name or catalogue number."""
     episode: Name | None = None
@@ -148,15 +174,13 @@ class RecordingsClient(Settings):
     """Its classes. Without them, all of its platform."""
 
 
-class RecordingsSettings(SourceSettings):
+class RecordingsSettings(OwnDataSettings):
     """Signal files, cut into windows."""
 
     source: Literal["recordings"]
     """Selects this source."""
     file: InputPath
     """The manifest: file, label, and optionally variable, condition and sample_rate_hz."""
-    normal: Name | None = None
-    """The class that is no fault. Without it, the class `normal` or `nominal`, if there is one."""
     sample_rate_hz: float | None = Field(None, gt=0)
     """The rate to which all recordings are resampled. Without it, their rates must agree."""
     window: int = Field(100, ge=1, le=65_536)
@@ -167,9 +191,11 @@ class RecordingsSettings(SourceSettings):
     """Training windows of each class on each client. Without it, all that fit."""
     clients: tuple[RecordingsClient, ...] = ()
     """Conditions and classes of each client, in the clients' order."""
+    test_conditions: Names = ()
+    """Held-out working conditions: the test rows are all of their windows."""
 
 
-class PythonSettings(PoolSettings):
+class PythonSettings(RowSettings):
     """Rows that your own code makes or reads."""
 
     source: Literal["python"]
@@ -178,8 +204,6 @@ class PythonSettings(PoolSettings):
     """A Python file whose `load(clients, seed, **options)` returns a DataFrame. It is run."""
     options: dict[str, Any] = Field(default_factory=dict)
     """Keyword arguments for `load`."""
-    normal: Name | None = None
-    """The class that is no fault. Without it, the class `normal` or `nominal`, if there is one."""
 
 
 DataSettings = Annotated[

@@ -1,19 +1,24 @@
 """One table of telemetry: the roles of its columns, and the order of its rows."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TypeVar
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from learning.data.columns import is_saved_index, why_no_input
+from learning.data.audit.names import declared_role
+from learning.data.columns import is_saved_index
 from learning.data.dataset import Ints
 from learning.data.roster import Roster
 from learning.data.settings import TableSettings
 from learning.inputs.errors import SettingError
 from learning.inputs.names import plain, quoted, suggestion
 from learning.inputs.tables import Times, categories, optional_column, times
+
+Kind = TypeVar("Kind", bound=np.generic)
 
 
 @dataclass(frozen=True)
@@ -32,7 +37,7 @@ class Sheet:
     free: dict[str, str]
     """The columns without a role, by plain name."""
     suspects: dict[str, str]
-    """Those of them that look like no channel, by plain name, with what they look like."""
+    """Those of them whose name or type says that they are no channel, with what they are."""
 
 
 def read_sheet(
@@ -64,15 +69,14 @@ def read_sheet(
         time = times(table, claim("time", name), path)
 
     free = {plain(column): column for column in table.columns if plain(column) not in taken}
-    order = time_order(len(table), client, time)
-    continues = np.ones(len(table) - 1, bool)
-    for series in (client, episode):
-        if series is not None:
-            continues &= np.diff(series[order]) == 0
     suspects = {
         key: reason
         for key, column in free.items()
-        if (reason := _suspicion(table, column, order, continues))
+        if (
+            reason := "a row number"
+            if is_saved_index(table, column)
+            else declared_role(table[column])
+        )
     }
     return Sheet(path, table, label, client, time, episode, test, test_values, free, suspects)
 
@@ -89,9 +93,10 @@ def _evident_time(table: pd.DataFrame, taken: set[str]) -> str | None:
     return str(stamps[0]) if len(stamps) == 1 and table[stamps[0]].notna().all() else None
 
 
-def _suspicion(
-    table: pd.DataFrame, column: str, order: Ints, continues: NDArray[np.bool_]
-) -> str | None:
-    if is_saved_index(table, column):
-        return "a row number"
-    return why_no_input(table[column], order, continues)
+def joined(pieces: Iterable[NDArray[Kind] | None]) -> NDArray[Kind] | None:
+    """The tables' arrays end to end, if every table has one."""
+    arrays = list(pieces)
+    present = [array for array in arrays if array is not None]
+    if len({array.dtype for array in present}) > 1:
+        raise SettingError("data.time", "some files have dates and others numbers; use one kind")
+    return np.concatenate(present) if len(present) == len(arrays) else None

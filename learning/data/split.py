@@ -78,9 +78,13 @@ class Split:
         if fractions.validation_fraction:
             self.part[rows[self._validation(stratum, rows, rng)]] = Part.VALIDATION
 
+    def cut_for_test(self, strata: Sequence[str]) -> list[str]:
+        """The names of the strata with a unit in both the test rows and the other rows."""
+        return list(dict.fromkeys(strata[index] for index in sorted(self.blocked_for_test)))
+
     def notes(self, strata: Sequence[str], unit: str) -> Iterator[str]:
         """Where units had to be broken, given the strata's names and the word for a unit."""
-        tested = dict.fromkeys(strata[index] for index in sorted(self.blocked_for_test))
+        tested = self.cut_for_test(strata)
         if tested:
             yield (
                 f"A single {unit} gives all or nearly all rows of {listed(tested)}, so it was "
@@ -153,13 +157,6 @@ class Split:
             return stretches
         rows_a_client = len(rows) // len(run_starts(self.client[rows]))
         return max(1, min(stretches, rows_a_client // SHORTEST_BLOCK_ROWS))
-
-
-def events(y: Ints, client: Ints, normal: int | None) -> Ints:
-    """Number each unbroken run of a fault. Each normal row is a unit of its own."""
-    begins = np.ones(len(y), bool)
-    begins[1:] = (y[1:] != y[:-1]) | (client[1:] != client[:-1]) | (y[1:] == normal)
-    return np.cumsum(begins, dtype=np.int64) - 1
 
 
 def episodes(episode: Ints, client: Ints) -> Ints:

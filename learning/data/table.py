@@ -1,27 +1,34 @@
 """The `table` source: telemetry in one CSV or Parquet file, or in one for each satellite."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import TypeVar
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 
 from learning.data.anomaly_log import label_rows
-from learning.data.columns import matrix, refuse_text
-from learning.data.dataset import Dataset, Holder, Ints, Raw
+from learning.data.audit.channels import Timeline
+from learning.data.audit.copies import originals
+from learning.data.audit.events import MOST_INTERLEAVED
+from learning.data.audit.fills import refuse_fills
+from learning.data.audit.order import Succession, succession
+from learning.data.dataset import Dataset, Holder, Ints
 from learning.data.files import is_pattern, matching_files, require
-from learning.data.partition import members, ordered_classes, platform_channels
+from learning.data.holdout import HeldOut, future, held_out_clients
+from learning.data.partition import named_channels, ordered_classes
 from learning.data.pool import Pool, deal
 from learning.data.roster import Roster
 from learning.data.settings import TableSettings
-from learning.data.sheet import Sheet, read_sheet, time_order
+from learning.data.sheet import Kind, Sheet, joined, read_sheet, time_order
+from learning.data.split import episodes
+from learning.data.table_inputs import choose_inputs, input_values
 from learning.inputs.errors import InputError, SettingError
-from learning.inputs.names import listed, plain, positions, quoted
-from learning.inputs.tables import MAX_FILE_BYTES, categories, cell_error, read_table
+from learning.inputs.names import plain, positions, quoted
+from learning.inputs.tables import MAX_FILE_BYTES, Times, categories, optional_column, read_table
 
-Kind = TypeVar("Kind", bound=np.generic)
+FILL_REMEDY = "if it means a missing reading, set data.fill_values: [{value}]"
 
 
 def load(settings: TableSettings, holders: Sequence[Holder], seed: int) -> Dataset:
@@ -44,67 +51,130 @@ def load(settings: TableSettings, holders: Sequence[Holder], seed: int) -> Datas
     return replace(deal(pool, settings, holders, seed), files=given | log, reading=reading)
 
 
-def pool_of(sheets: Sequence[Sheet], settings: TableSettings, holders: Sequence[Holder]) -> Pool:
-    """The rows of all tables, labelled and in order of time."""
+def pool_of(
+    sheets: Sequence[Sheet],
+    settings: TableSettings,
+    holders: Sequence[Holder],
+    fill_remedy: str = FILL_REMEDY,
+) -> Pool:
+    """The rows of all tables, labelled, audited and in order of time."""
     roster = Roster(holders)
     _check_names(sheets, settings)
-    client = _joined(sheet.client for sheet in sheets)
+    client, time = joined(sheet.client for sheet in sheets), joined(sheet.time for sheet in sheets)
     if client is not None:
         roster.require_all(client, "data.client", "row")
-    inputs, notes = _inputs(sheets, settings, holders)
+    order = time_order(sum(len(sheet.table) for sheet in sheets), client, time)
+    client, time, episode = _at(client, order), _at(time, order), _at(_episodes(sheets), order)
+    y, classes, normal, notes = _labels(sheets, settings, roster, order, client, time)
+    test = _held_out(sheets, settings, roster, order, client, time)
+
+    found = Succession(client, None)
+    if episode is None:
+        is_marked = bool(settings.test_rows or settings.test_clients)
+        needs_order = settings.split != "random" and not is_marked
+        keys = _spare_keys(sheets, settings, order)
+        found = succession(y, normal, client, time, keys, needs_order=needs_order)
+        if time is None and (settings.test_rows or settings.split == "random"):
+            # The user vouches for these rows, and nothing says that the file's order is time.
+            found = replace(found, event=None, notes=())
+    series = next(own for own in (found.series, client, np.zeros_like(y)) if own is not None)
+    series = series if episode is None else episodes(episode, series)
+    along = np.argsort(series, kind="stable")
+    timeline = Timeline(order[along], y[along], series[along])
+    inputs, unused = choose_inputs(sheets, settings, holders, timeline, _at(client, along))
+
     channels = list({plain(name): name for own in inputs.values() for name in own}.values())
-    values = [_values(sheet, channels, inputs, holders, settings) for sheet in sheets]
-    x = np.concatenate([x for x, _ in values]) if len(values) > 1 else values[0][0]
-    whole = np.concatenate([whole for _, whole in values])
-    time = _joined(sheet.time for sheet in sheets)
-    order = time_order(len(x), client, time)
-    order = order[whole[order]]
-    if not len(order):
+    x, whole = input_values(sheets, channels, inputs, holders, settings)
+    kept = np.flatnonzero(whole[order])
+    if not len(kept):
         raise InputError(
             f"{sheets[0].path}: every row has a gap; list empty columns as data.ignore"
         )
-    if dropped := len(x) - len(order):
-        notes.append(f"{dropped:,} of {len(x):,} rows were dropped for an empty or infinite value.")
+    if dropped := len(x) - len(kept):
+        unused.append(
+            f"{dropped:,} of {len(x):,} rows were dropped for an empty or infinite value."
+        )
     if dropped or (np.diff(order) < 0).any():
-        x = x.take(order, axis=0)
-
-    def ordered(cells: NDArray[Kind] | None) -> NDArray[Kind] | None:
-        return None if cells is None else cells[order]
-
-    if settings.labels and time is not None:
-        log = require(settings.labels, "data.labels")
-        logged = label_rows(log, time[order], ordered(client), roster, settings.normal or "normal")
-        codes, names = logged.codes, logged.names
-        notes += logged.notes
-    else:
-        codes, names = _label_cells(sheets)
-        codes = codes[order]
-    classes, normal = ordered_classes(names, settings.normal)
-    places = {plain(name): place for place, name in enumerate(classes)}
+        x = x.take(order[kept], axis=0)
+    y, client = y[kept], _at(client, kept)
+    healthy = np.full(len(y), normal is None) | (y == normal)
+    refuse_fills(x, channels, healthy, named_channels(settings), fill_remedy)
+    platform = pd.factorize(np.array([holder.platform for holder in holders]))[0]
     spelling = {plain(name): name for name in channels}
     return Pool(
         x,
-        np.array([places[plain(name)] for name in names])[codes],
+        y,
         tuple(channels),
         tuple(classes),
         normal,
-        episode=ordered(_episodes(sheets)),
-        client=ordered(client),
-        test=ordered(_joined(sheet.test for sheet in sheets)),
+        episode=_at(episode, kept),
+        client=client,
+        test=test and replace(test, rows=test.rows[kept]),
+        event=_at(found.event, kept),
+        series=_at(found.series, kept),
+        satellite=_at(found.satellite, kept),
+        original=originals(x, y if client is None else platform[client] * len(classes) + y),
         platform_channels={
             platform: [spelling[plain(name)] for name in own] for platform, own in inputs.items()
         },
-        notes=tuple(notes),
+        notes=(*unused, *notes, *found.notes),
     )
 
 
-def _joined(pieces: Iterable[NDArray[Kind] | None]) -> NDArray[Kind] | None:
-    """The tables' arrays end to end, if every table has one."""
-    arrays = list(pieces)
-    present = [array for array in arrays if array is not None]
-    if len({array.dtype for array in present}) > 1:
-        raise SettingError("data.time", "some files have dates and others numbers; use one kind")
-    return np.concatenate(present) if len(present) == len(arrays) else None
+def _at(cells: NDArray[Kind] | None, rows: Ints) -> NDArray[Kind] | None:
+    return None if cells is None else cells[rows]
+
+
+def _labels(
+    sheets: Sequence[Sheet],
+    settings: TableSettings,
+    roster: Roster,
+    order: Ints,
+    client: Ints | None,
+    time: Times | None,
+) -> tuple[Ints, list[str], int | None, list[str]]:
+    """The class of each row in `order`, the classes, the normal one, and notes."""
+    if settings.labels and time is not None:
+        log = require(settings.labels, "data.labels")
+        logged = label_rows(log, time, client, roster, settings.normal or "normal")
+        codes, names, notes = logged.codes, logged.names, logged.notes
+    else:
+        codes, names = _label_cells(sheets)
+        codes, notes = codes[order], []
+    classes, normal = ordered_classes(names, settings.normal)
+    places = {plain(name): place for place, name in enumerate(classes)}
+    return np.array([places[plain(name)] for name in names])[codes], classes, normal, notes
+
+
+def _held_out(
+    sheets: Sequence[Sheet],
+    settings: TableSettings,
+    roster: Roster,
+    order: Ints,
+    client: Ints | None,
+    time: Times | None,
+) -> HeldOut | None:
+    if (marked := joined(sheet.test for sheet in sheets)) is not None:
+        return HeldOut(marked[order], "data.test_rows", "those that the data mark")
+    if settings.test_clients:
+        return held_out_clients(settings.test_clients, client, roster)
+    if settings.split == "time" or settings.test_from is not None:
+        series = np.zeros_like(order) if client is None else client
+        return future(settings.test_fraction, settings.test_from, time, series)
+    return None
+
+
+def _spare_keys(
+    sheets: Sequence[Sheet], settings: TableSettings, order: Ints
+) -> Iterator[tuple[str, Ints]]:
+    """The columns that are no inputs, and have few enough values to name satellites."""
+    for name in (*settings.ignore, *sheets[0].suspects):
+        columns = [optional_column(sheet.table, name) for sheet in sheets]
+        if all(columns):
+            cells = pd.concat(sheet.table[own] for sheet, own in zip(sheets, columns, strict=True))
+            codes, values = pd.factorize(cells, use_na_sentinel=False)
+            if len(values) <= max(MOST_INTERLEAVED, len(order) // 100):
+                yield f"the column {quoted(columns[0])}", codes[order]
 
 
 def _check_names(sheets: Sequence[Sheet], settings: TableSettings) -> None:
@@ -126,73 +196,7 @@ def _label_cells(sheets: Sequence[Sheet]) -> tuple[Ints, list[str]]:
 
 def _episodes(sheets: Sequence[Sheet]) -> Ints | None:
     """Each row's episode. An episode lies within one file."""
-    return _joined(
+    return joined(
         None if sheet.episode is None else sheet.episode * len(sheets) + index
         for index, sheet in enumerate(sheets)
     )
-
-
-def _platforms_of(sheet: Sheet, holders: Sequence[Holder]) -> list[str]:
-    present = range(len(holders)) if sheet.client is None else np.unique(sheet.client)
-    return list(dict.fromkeys(holders[index].platform for index in present))
-
-
-def _inputs(
-    sheets: Sequence[Sheet], settings: TableSettings, holders: Sequence[Holder]
-) -> tuple[dict[str, list[str]], list[str]]:
-    """Each platform's input columns, and a note on those that were passed over."""
-    by_platform: dict[str, list[Sheet]] = {platform: [] for platform in members(holders)}
-    for sheet in sheets:
-        for platform in _platforms_of(sheet, holders):
-            by_platform[platform].append(sheet)
-    inputs, passed_over = {}, {}
-    for platform, own in by_platform.items():
-        free = {key: column for sheet in own for key, column in sheet.free.items()}
-        if platform not in settings.channels:
-            for key in list(free):
-                reasons = [sheet.suspects.get(key) for sheet in own if key in sheet.free]
-                if all(reasons):
-                    passed_over[free.pop(key)] = reasons[0]
-        offered = list(free.values())
-        inputs[platform] = [offered[i] for i in platform_channels(settings, platform, offered)]
-        if not inputs[platform]:
-            raise InputError(f"{own[0].path}: no column is left as an input; add a channel")
-        for sheet in own:
-            if lacking := [name for name in inputs[platform] if plain(name) not in sheet.free]:
-                raise InputError(
-                    f"{sheet.path}: lacks the columns {listed(lacking)}, which other files of "
-                    f"platform {platform} have; add them, or list them under data.ignore"
-                )
-    reasons_given = ", ".join(f"{quoted(name)} ({reason})" for name, reason in passed_over.items())
-    note = f"Not used as inputs: {reasons_given}. To use one, list it under data.channels."
-    return inputs, [note] if passed_over else []
-
-
-def _values(
-    sheet: Sheet,
-    channels: Sequence[str],
-    inputs: Mapping[str, Sequence[str]],
-    holders: Sequence[Holder],
-    settings: TableSettings,
-) -> tuple[Raw, NDArray[np.bool_]]:
-    """A table's values, and which rows have every value that their platform reads."""
-    read = {name: set(map(plain, inputs[name])) for name in _platforms_of(sheet, holders)}
-    needed = set[str]().union(*read.values())
-    keys = [plain(name) for name in channels]
-    columns = [sheet.free[key] if key in needed else None for key in keys]
-    refuse_text(sheet.table, [column for column in columns if column], sheet.path)
-    x = matrix(sheet.table, columns, sheet.path)
-    gaps = ~np.isfinite(x)
-    if not gaps.any():
-        return x, np.ones(len(x), bool)
-    if sheet.client is not None:
-        reads = {name: [key in own for key in keys] for name, own in read.items()}
-        unread = [False] * len(keys)
-        gaps &= np.array([reads.get(holder.platform, unread) for holder in holders])[sheet.client]
-    if settings.missing == "refuse" and gaps.any():
-        place = int(gaps.any(axis=0).argmax())
-        remedy = (
-            "enter a finite number, list the column under data.ignore, or set data.missing: drop"
-        )
-        raise cell_error(sheet.table, str(columns[place]), sheet.path, gaps[:, place], remedy)
-    return x, np.asarray(~gaps.any(axis=1))

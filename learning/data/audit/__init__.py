@@ -1,0 +1,1 @@
+"""The audit of the data: find what would let a model score without diagnosing anything."""
