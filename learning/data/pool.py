@@ -190,8 +190,11 @@ def _notes(pool: Pool, settings: PoolSettings, split: Split) -> Iterator[str]:
     if settings.split == "random":
         yield "Rows were split at random, so test rows can have neighbours among the training rows."
     if pool.original is not None:
-        copies = np.count_nonzero(pool.original != np.arange(len(pool.y)))
-        yield f"{copies:,} rows are copies of others, and were kept on one side of the split."
+        is_copy = pool.original != np.arange(len(pool.y))
+        if pool.test is not None:
+            is_copy &= ~(pool.test.rows & pool.test.rows[pool.original])
+        if copies := np.count_nonzero(is_copy):
+            yield f"{copies:,} rows are copies of others, and were kept on one side of the split."
     yield from split.notes(pool.classes, "event" if split.has_events else "episode")
     if pool.test is not None:
         yield f"The test rows are {pool.test.description}."
@@ -215,8 +218,7 @@ def _caveats(pool: Pool, settings: PoolSettings, split: Split) -> Iterator[Cavea
     cut = split.cut_for_test(pool.classes)
     if pool.test is not None or settings.split == "random":
         unit = pool.event if pool.episode is None else episodes(pool.episode, _series(pool))
-        shared = [] if unit is None else _on_both_sides(unit, split)
-        cut = [pool.classes[label] for label in shared]
+        cut = [] if unit is None else [pool.classes[i] for i in _on_both_sides(unit, split)]
     yield from event_caveats(cut, "event" if pool.episode is None else "episode")
 
 

@@ -65,3 +65,20 @@ def same_rows(one, other, but=None):
         for key, (rows, _) in ones.items()
         if key[0] != but
     )
+
+
+def load_frame(folder, table, **keys):
+    table.to_parquet(folder / "telemetry.parquet", index=False)
+    return load("table", folder / "telemetry.parquet", **{"label": "fault"} | keys)
+
+
+def load_signals(folder, recordings, **keys):
+    """`recordings` are (label, condition, table) for one CSV file each."""
+    lines = ["file,label,condition"]
+    for number, (label, condition, table) in enumerate(recordings):
+        table.to_csv(
+            folder / f"{number}.csv", index=False, header=isinstance(table.columns[0], str)
+        )
+        lines.append(f"{number}.csv,{label},{condition}")
+    (folder / "recordings.csv").write_text("\n".join(lines))
+    return load("recordings", folder / "recordings.csv", **{"window": 8} | keys)

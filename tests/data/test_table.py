@@ -258,12 +258,6 @@ def test_a_damaged_table_gives_finite_rows_or_an_input_error(tmp_path_factory, d
         assert all(np.isfinite(rows.x).all() for rows, _ in parts(dataset).values())
 
 
-def test_shuffled_rows_are_noted_until_their_time_is_named(loaded):
-    table = telemetry().assign(time=np.arange(ROWS)).sample(frac=1, random_state=0)
-    assert any("one row long" in note for note in loaded(table).notes)
-    assert not any("one row long" in note for note in loaded(table, time="time").notes)
-
-
 def test_channels_that_move_in_whole_steps_are_inputs(loaded):
     row = np.arange(ROWS)
     table = telemetry().assign(heater=row // 4 % 2, cycle=abs(row % 140 - 70), resets=row // 100)

@@ -22,7 +22,7 @@ def satellite_caveats(
     others = counts.sum(axis=1, keepdims=True) - counts
     lead = counts / counts.sum(axis=0).clip(1) - others / others.sum(axis=0).clip(1)
     coincides = (lead.clip(0).sum(axis=0) >= COINCIDING) & others.any(axis=0)
-    if names := [classes[label] for label in np.flatnonzero(coincides) if label != normal]:
+    if names := [classes[label] for label in np.flatnonzero(coincides).tolist() if label != normal]:
         yield Caveat(
             SATELLITE_KIND,
             f"Class and satellite coincide: the satellite alone tells {listed(names)} from the "

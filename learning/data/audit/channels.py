@@ -4,7 +4,7 @@ A clock runs whatever the class is, and a code stands still while the class does
 does neither, or that runs in some classes only, is a channel.
 """
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from enum import Enum
 from functools import cached_property
@@ -29,6 +29,7 @@ EXPECTED_TICKS = 5
 """A class must be long enough for this many changes before their absence means anything."""
 CODE_SHARE = 0.75
 """A code has its class's value on this share of the rows, even if it is set late."""
+FEW_CODES = 3
 TELLING_DISTANCE = 0.3
 SEPARATING_DISTANCE = 0.8
 OTHER_RATE = 1.5
@@ -61,6 +62,11 @@ class Timeline:
     def steady(self) -> NDArray[np.bool_]:
         """Those of them that stay within a class."""
         return np.asarray(self.continues & (self.y[1:] == self.y[:-1]))
+
+    @cached_property
+    def starts(self) -> Ints:
+        """Where each series begins."""
+        return run_starts(self.series)
 
     @cached_property
     def runs(self) -> Ints:
@@ -117,32 +123,37 @@ def judge(column: Raw, timeline: Timeline) -> Verdict:
     by_class = [own[~np.isnan(own)] for own in (values[places] for places in timeline.samples)]
     by_class = [np.sort(own) for own in by_class if len(own)]
     with np.errstate(over="ignore", invalid="ignore"):
-        steps = np.nan_to_num(np.diff(values), copy=False)
+        steps = np.diff(values)
+        steps[np.isnan(steps)] = 0
         if _is_code(steps, by_class, timeline):
             return Verdict.CODE
         return _judge_motion(values, steps, by_class, timeline)
 
 
-def _is_code(steps: Raw, by_class: list[Raw], timeline: Timeline) -> bool:
+def _is_code(steps: Raw, by_class: Sequence[Raw], timeline: Timeline) -> bool:
     usual = [own[len(own) // 2] for own in by_class]
     shares = [np.mean(own == value) for own, value in zip(by_class, usual, strict=True)]
     if len(set(usual)) > 1 and min(shares) >= CODE_SHARE:
         return True
-    # A finer code, such as an event's number, has several values for one class.
+    # A finer code, such as a severity or an event's number, has several values for one class.
+    levels = [np.unique(own) for own in by_class]
+    counts = list(map(len, levels))
+    is_exclusive = len(levels) > 1 and len(np.unique(np.concatenate(levels))) == sum(counts)
+    if is_exclusive and min(counts) == 1 and max(counts) <= FEW_CODES:
+        return True
+    recurs = timeline.series_are_cut or 2 * sum(counts) <= len(timeline.runs)
+    if not (is_exclusive and recurs) and _distance(by_class) < SEPARATING_DISTANCE:
+        return False
     runs = timeline.runs
     moves = np.logical_or.reduceat(np.append((steps != 0) & timeline.steady, False), runs)
     length = np.diff(runs, append=len(timeline.y)) - 1
     moving, total = (np.bincount(timeline.y[runs], own) for own in (length * moves, length))
-    if len(by_class) < 2 or not total.any() or (moving > (1 - NEARLY_ALL) * total).any():
-        return False
-    owned = np.concatenate([np.unique(own) for own in by_class])
-    is_exclusive = len(np.unique(owned)) == len(owned)
-    recurs = timeline.series_are_cut or 2 * len(owned) <= len(runs)
-    return (is_exclusive and recurs) or _distance(by_class) >= SEPARATING_DISTANCE
+    return bool(total.any() and (moving <= (1 - NEARLY_ALL) * total).all())
 
 
-def _judge_motion(values: Raw, steps: Raw, by_class: list[Raw], timeline: Timeline) -> Verdict:
-    within = np.where(timeline.continues, steps, 0)
+def _judge_motion(values: Raw, steps: Raw, by_class: Sequence[Raw], timeline: Timeline) -> Verdict:
+    within = steps.copy()
+    within[timeline.starts[1:] - 1] = 0
     # A stamp such as the day's number moves only from one series to the next.
     steps = within if within.any() else steps
     rises, falls = np.count_nonzero(steps > 0), np.count_nonzero(steps < 0)
@@ -161,7 +172,7 @@ def _judge_motion(values: Raw, steps: Raw, by_class: list[Raw], timeline: Timeli
     if not tells:
         is_clock = even >= NEARLY_ALL * ticks or returns <= 0.01 * ticks
         return Verdict.CLOCK if is_clock else Verdict.CHANNEL
-    first = values[run_starts(timeline.series)]
+    first = values[timeline.starts]
     from_zero = bool((np.abs(first) <= 1.01 * tick).all())
     counts = rises > falls and (from_zero or not np.nan_to_num(values % 1).any())
     if counts and even >= NEARLY_ALL * np.count_nonzero(timeline.continues):
@@ -195,7 +206,7 @@ def _starts_over(values: Raw, timeline: Timeline) -> bool:
     return bool(2 * np.sum(low[order][1:] < np.fmax.accumulate(high[order])[:-1]) >= len(low))
 
 
-def _distance(by_class: list[Raw]) -> float:
+def _distance(by_class: Sequence[Raw]) -> float:
     """The largest Kolmogorov-Smirnov distance between the values of one class and of the others.
 
     One threshold on the column tells the two apart with a balanced accuracy of (1 + distance) / 2.

@@ -17,8 +17,10 @@ NOTED_SHARE = 0.01
 SAMPLED_ROWS = 5000
 CHANCE = 0.01
 """Equal rows are copies if a row has an equal by chance less often than this."""
-BLOCK_ROWS = 16
+BLOCK_ROWS = 64
 """Where single rows agree by chance, so many in succession must agree."""
+MOST_BLOCK_COPIES = 4
+"""A block that recurs more often is a pattern, such as a ramp."""
 STATE_SHARE = 0.2
 """A row that makes up this share of its class is a state, such as all zeros, and no copy."""
 
@@ -59,12 +61,16 @@ def _first_in_blocks(prints: NDArray[np.uint64]) -> Ints:
     """The originals of rows in blocks that recur, and whose rows mostly differ from each other."""
     blocks = np.lib.stride_tricks.sliding_window_view(prints, BLOCK_ROWS)
     earlier = _first_equal(np.einsum("ij,j->i", blocks, _weights(BLOCK_ROWS)))
-    starts = np.flatnonzero(earlier != np.arange(len(blocks)))
-    values = np.sort(blocks[starts], axis=1)
-    starts = starts[np.count_nonzero(np.diff(values), axis=1) >= BLOCK_ROWS // 2]
+    changes = np.cumsum(np.concatenate([[False], prints[1:] != prints[:-1]]))
+    is_copy = (earlier != np.arange(len(blocks))) & (
+        np.bincount(earlier)[earlier] <= MOST_BLOCK_COPIES
+    )
+    is_copy &= changes[BLOCK_ROWS - 1 :] - changes[: len(blocks)] >= BLOCK_ROWS // 2
     first = np.arange(len(prints))
+    last = np.flatnonzero(is_copy & ~np.append(is_copy[1:], False))
     for offset in range(BLOCK_ROWS):
-        first[starts + offset] = earlier[starts] + offset
+        first[last + offset] = earlier[last] + offset
+    first[np.flatnonzero(is_copy)] = earlier[is_copy]
     while (first[first] != first).any():
         first = first[first]
     return first

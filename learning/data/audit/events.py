@@ -13,7 +13,11 @@ MOST_INTERLEAVED = 128
 SAMPLED_ROWS = 20_000
 ORDERED_AGREEMENT = 0.2
 """Cohen's kappa between labels some rows apart, above which the rows have an order."""
+NEAR_BEST = 0.6
+"""Events that recur agree best a whole period apart, which is not the lag that is looked for."""
 SHORT_RUN_ROWS = 3
+PIECE_ROWS = 6
+"""Another satellite's rows cut an event into pieces that are shorter than this on average."""
 DROPOUT_ROWS = 2
 DROPOUT_SHARE_OF_EVENT = 1 / 3
 DROPOUT_SHARE_OF_QUIET = 0.05
@@ -36,21 +40,20 @@ def agreement(y: Ints) -> tuple[int, float]:
     own = y[at]
     expected = shares[own].mean()
     kappa = np.array([np.mean(y[at + lag] == own) - expected for lag in lags]) / (1 - expected)
-    best = int(np.argmax(kappa >= kappa.max() - 0.05))
+    best = int(np.argmax(kappa >= min(kappa.max(), NEAR_BEST * kappa.max())))
     noise = 4 * np.sqrt(expected / (1 - expected) / len(at))
     return int(lags[best]), float(kappa[best] - noise)
 
 
 def is_shuffled(y: Ints) -> bool:
     """Whether a row's class says nothing about the classes of the rows after it."""
-    return _is_choppy(y) and agreement(y)[1] < ORDERED_AGREEMENT
+    return _mean_run(y) < SHORT_RUN_ROWS and agreement(y)[1] < ORDERED_AGREEMENT
 
 
-def _is_choppy(y: Ints) -> bool:
-    """Whether the classes, but for the commonest, come in short runs."""
-    starts, counts = run_starts(y), np.bincount(y)
-    rare = y[starts] != counts.argmax()
-    return bool(rare.any() and run_lengths(y)[rare].mean() < SHORT_RUN_ROWS)
+def _mean_run(y: Ints) -> float:
+    """The mean length of the runs of all classes but the commonest."""
+    rare = y[run_starts(y)] != np.bincount(y).argmax()
+    return float(run_lengths(y)[rare].mean()) if rare.any() else np.inf
 
 
 def interleaved(y: Ints, client: Ints, keys: Iterable[tuple[str, Ints]]) -> tuple[str, Ints] | None:
@@ -58,7 +61,7 @@ def interleaved(y: Ints, client: Ints, keys: Iterable[tuple[str, Ints]]) -> tupl
 
     `keys` are the candidates, beside plain turns. The right one joins the pieces of the events.
     """
-    if not _is_choppy(y):
+    if _mean_run(y) >= PIECE_ROWS:
         return None
 
     def runs(key: Ints) -> int:
@@ -69,11 +72,13 @@ def interleaved(y: Ints, client: Ints, keys: Iterable[tuple[str, Ints]]) -> tupl
             # A column that follows from the class, such as its code, would join everything.
             if runs(key) > key.max() + 1:
                 yield name, key
-        yield "their turns", np.arange(len(y)) % agreement(y)[0]
+        if _mean_run(y) < SHORT_RUN_ROWS:
+            yield "their turns", np.arange(len(y)) % agreement(y)[0]
 
-    name, key = min(candidates(), key=lambda candidate: runs(candidate[1]))
-    if SHORT_RUN_ROWS * runs(key) > len(run_starts(y)):
+    joining = (own for own in candidates() if 2 * runs(own[1]) <= len(run_starts(y)))
+    if (best := min(joining, key=lambda own: runs(own[1]), default=None)) is None:
         return None
+    name, key = best
     return name, pd.factorize(client * (key.max() + 1) + key)[0]
 
 
@@ -102,8 +107,10 @@ def bridged_events(y: Ints, series: Ints, normal: int | None) -> tuple[Ints, int
         first, last = starts[runs], ends[runs]
         gap, same = first[1:] - last[:-1], series[first[1:]] == series[first[:-1]]
         is_quiet = (np.diff(runs) == 2) & (y[last[:-1]] == normal)
-        joined = same & (gap <= np.where(is_quiet, DROPOUT_SHARE_OF_QUIET * usual, 0))
-        joined |= same & (gap <= DROPOUT_ROWS)
+        # A burst: the fault is on about half of the time, amid far longer quiet.
+        longer = np.maximum((last - first)[1:], (last - first)[:-1])
+        in_burst = is_quiet & (gap <= np.minimum(2 * longer, DROPOUT_SHARE_OF_QUIET * usual))
+        joined = same & (in_burst | (gap <= DROPOUT_ROWS))
         while True:
             event = np.concatenate([[0], np.cumsum(~joined)])
             rows = np.bincount(event, last - first)[event]
