@@ -22,9 +22,15 @@ def why_no_input(cells: pd.Series, order: Ints, continues: NDArray[np.bool_]) ->
 
     `order` lists the rows in time, and `continues` marks its steps within one recording.
     """
-    may_be_axis = plain(cells.name) in TIME_AXIS_NAMES and cells.dtype.kind in "iuf"
-    if may_be_axis and (np.diff(cells.to_numpy()[order])[continues] > 0).all():
-        return "a time"
+    name = str(cells.name)
+    is_axis = plain(name) in TIME_AXIS_NAMES
+    if (is_axis or name.startswith(UNNAMED)) and cells.dtype.kind in "iuf":
+        values = cells.to_numpy(np.float64)[order]
+        with np.errstate(invalid="ignore"):
+            steps = np.diff(values)[continues]
+            counts = values[0] == 0 or not (values % 1).any()
+            if (steps > 0).all() and (is_axis or (counts and np.allclose(steps, steps[:1], 0.01))):
+                return "a time"
     return declared_role(cells)
 
 

@@ -134,7 +134,6 @@ def _audit(
         if plain(name) in named or (audited and name not in unused)
     ]
     healthy = np.full(len(y), normal is None) | (y == normal)
-    remedy = "if it means a missing reading, cut those samples out of the files"
     if read:
-        refuse_fills(x[:, read], [names[place] for place in read], healthy, named, remedy)
+        refuse_fills(x[:, read], [names[place] for place in read], healthy, named)
     return unused

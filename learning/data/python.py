@@ -39,6 +39,6 @@ def load(settings: PythonSettings, holders: Sequence[Holder], seed: int) -> Data
         | {"test_rows": {test: True} if test else None}
     )
     sheet = read_sheet(table, path, None, as_table, Roster(holders))
-    pool = pool_of([sheet], as_table, holders, fill_remedy="let `load` leave those rows out")
+    pool = pool_of([sheet], as_table, holders)
     synthetic = bool(getattr(module, "SYNTHETIC", False))
     return replace(deal(pool, settings, holders, seed), synthetic=synthetic, files={path: None})

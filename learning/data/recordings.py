@@ -18,7 +18,7 @@ from learning.data.manifest import Entry, read_manifest
 from learning.data.settings import RecordingsSettings
 from learning.data.split import Part, Split, needed_parts
 from learning.inputs.errors import InputError, SettingError
-from learning.inputs.names import listed, natural_order, positions, quoted
+from learning.inputs.names import listed, natural_order, plain, positions, quoted
 from learning.seeds import stream
 
 
@@ -214,12 +214,18 @@ def _reading(
     rate_hz: float | None,
 ) -> Mapping[str, object]:
     """What it takes to cut a new file into the same rows."""
+    # A new file need not have the signals that no model reads, unless places alone name them.
+    unread = {
+        name for name in joined.passed_over if plain(name) not in partition.named_channels(settings)
+    }
+    if joined.signals == signals.numbered_signals(len(joined.signals)):
+        unread = set()
     return {
         "window": settings.window,
         "stride": settings.stride or settings.window,
         "sample_rate_hz": rate_hz,
         "recorded_rates_hz": sorted({entry.sample_rate_hz or 0 for entry in entries} - {0}),
-        "signals": list(joined.signals),
+        "signals": [name for name in joined.signals if name not in unread],
         "variables": list(entries[0].variables),
         "manifest": settings.file.name,
     }

@@ -11,8 +11,8 @@ from numpy.typing import NDArray
 from learning.data.anomaly_log import label_rows
 from learning.data.audit.channels import Timeline
 from learning.data.audit.copies import originals
-from learning.data.audit.events import MOST_INTERLEAVED
 from learning.data.audit.fills import refuse_fills
+from learning.data.audit.names import SATELLITE_NAME
 from learning.data.audit.order import Succession, succession
 from learning.data.dataset import Dataset, Holder, Ints
 from learning.data.files import is_pattern, matching_files, require
@@ -28,7 +28,9 @@ from learning.inputs.errors import InputError, SettingError
 from learning.inputs.names import plain, positions, quoted
 from learning.inputs.tables import MAX_FILE_BYTES, Times, categories, optional_column, read_table
 
-FILL_REMEDY = "if it means a missing reading, set data.fill_values: [{value}]"
+MOST_SATELLITES = 10_000
+FEWEST_ROWS = 10
+"""For each value, on average, of a column that names satellites."""
 
 
 def load(settings: TableSettings, holders: Sequence[Holder], seed: int) -> Dataset:
@@ -55,7 +57,6 @@ def pool_of(
     sheets: Sequence[Sheet],
     settings: TableSettings,
     holders: Sequence[Holder],
-    fill_remedy: str = FILL_REMEDY,
 ) -> Pool:
     """The rows of all tables, labelled, audited and in order of time."""
     roster = Roster(holders)
@@ -68,15 +69,7 @@ def pool_of(
     y, classes, normal, notes = _labels(sheets, settings, roster, order, client, time)
     test = _held_out(sheets, settings, roster, order, client, time)
 
-    found = Succession(client, None)
-    if episode is None:
-        is_marked = bool(settings.test_rows or settings.test_clients)
-        needs_order = settings.split != "random" and not is_marked
-        keys = _spare_keys(sheets, settings, order)
-        found = succession(y, normal, client, time, keys, needs_order=needs_order)
-        if time is None and (settings.test_rows or settings.split == "random"):
-            # The user vouches for these rows, and nothing says that the file's order is time.
-            found = replace(found, event=None, notes=())
+    found = _succession(sheets, settings, order, y, normal, client, time)
     series = next(own for own in (found.series, client, np.zeros_like(y)) if own is not None)
     series = series if episode is None else episodes(episode, series)
     along = np.argsort(series, kind="stable")
@@ -98,7 +91,7 @@ def pool_of(
         x = x.take(order[kept], axis=0)
     y, client = y[kept], _at(client, kept)
     healthy = np.full(len(y), normal is None) | (y == normal)
-    refuse_fills(x, channels, healthy, named_channels(settings), fill_remedy)
+    refuse_fills(x, channels, healthy, named_channels(settings))
     platform = pd.factorize(np.array([holder.platform for holder in holders]))[0]
     spelling = {plain(name): name for name in channels}
     return Pool(
@@ -164,16 +157,38 @@ def _held_out(
     return None
 
 
-def _spare_keys(
-    sheets: Sequence[Sheet], settings: TableSettings, order: Ints
-) -> Iterator[tuple[str, Ints]]:
-    """The columns that are no inputs, and have few enough values to name satellites."""
-    for name in (*settings.ignore, *sheets[0].suspects):
+def _succession(
+    sheets: Sequence[Sheet],
+    settings: TableSettings,
+    order: Ints,
+    y: Ints,
+    normal: int | None,
+    client: Ints | None,
+    time: Times | None,
+) -> Succession:
+    spare = [*settings.ignore, *sheets[0].suspects]
+    satellite = client
+    if client is None:
+        named = [name for name in spare if SATELLITE_NAME.fullmatch(plain(name))]
+        satellite = next((key for _, key in _keys(sheets, named, order)), None)
+    if all(sheet.episode is not None for sheet in sheets):
+        return Succession(satellite, None)
+    is_vouched = bool(settings.test_rows) or settings.split == "random"
+    needs_order = not (is_vouched or settings.test_clients)
+    keys = _keys(sheets, spare, order)
+    found = succession(y, normal, satellite, time, keys, needs_order=needs_order)
+    # The user has chosen this split, and nothing says that the file's order is that of time.
+    return replace(found, event=None, notes=()) if is_vouched and time is None else found
+
+
+def _keys(sheets: Sequence[Sheet], names: Sequence[str], order: Ints) -> Iterator[tuple[str, Ints]]:
+    """Those of these columns that have few enough values to name satellites."""
+    for name in names:
         columns = [optional_column(sheet.table, name) for sheet in sheets]
         if all(columns):
             cells = pd.concat(sheet.table[own] for sheet, own in zip(sheets, columns, strict=True))
             codes, values = pd.factorize(cells, use_na_sentinel=False)
-            if len(values) <= max(MOST_INTERLEAVED, len(order) // 100):
+            if len(values) <= min(MOST_SATELLITES, len(order) // FEWEST_ROWS):
                 yield f"the column {quoted(columns[0])}", codes[order]
 
 

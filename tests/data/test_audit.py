@@ -104,7 +104,7 @@ def test_a_temperature_that_rises_in_a_fault_is_kept(tmp_path, healthy_rate):
 def test_a_fill_value_that_sets_the_scale_is_refused(tmp_path, fill):
     table = telemetry().assign(bus_v=RNG(0).normal(28, 0.2, 300))
     table.loc[7::31, "bus_v"] = fill
-    with pytest.raises(InputError, match=r"'bus_v' holds .* in 10 row.*data.fill_values"):
+    with pytest.raises(InputError, match=r"data.fill_values: .*'bus_v' holds .* in 10 row"):
         load_frame(tmp_path, table)
 
 
@@ -123,18 +123,19 @@ def test_a_flickering_label_is_one_event(tmp_path, dropout, every):
     assert kinds(dataset) == ["one event on both sides"]
 
 
-@pytest.mark.parametrize("told_by", ["the column 'NORAD'", "their repeated times", "their turns"])
+@pytest.mark.parametrize("told_by", ["the column 'unit'", "their repeated times", "their turns"])
 def test_interleaved_satellites_are_told_apart(tmp_path, told_by):
     """Each event has its number as its value, and the second satellite's come at other times."""
-    first = telemetry(36).assign(bus_v=lambda t: t.index // 25, NORAD=1)
-    second = first.assign(bus_v=first.bus_v + 100, temp_c=-first.temp_c, NORAD=2)
+    first = telemetry(36).assign(bus_v=lambda t: t.index // 25, unit=1)
+    second = first.assign(bus_v=first.bus_v + 100, temp_c=-first.temp_c, unit=2)
     second = second.iloc[np.roll(np.arange(900), 12)].reset_index(drop=True)
     table = pd.concat([first, second]).sort_index(kind="stable")
     if "times" in told_by:
         table["time"] = pd.to_datetime(table.index, unit="s")
-    if "NORAD" not in told_by:
-        table = table.drop(columns="NORAD")
-    dataset = load_frame(tmp_path, table, channels={"bus": ["bus_v", "temp_c"]})
+    if "unit" not in told_by:
+        table = table.drop(columns="unit")
+    keys = {"ignore": "unit"} if "unit" in told_by else {}
+    dataset = load_frame(tmp_path, table, channels={"bus": ["bus_v", "temp_c"]}, **keys)
     assert f"told apart by {told_by}" in dataset.notes[0]
     values = raw(dataset)
     tested = values["test", "bus"][dataset.platforms["bus"].test.y > 0, 0].round()
@@ -148,6 +149,7 @@ def test_a_fault_that_is_a_satellite_is_a_caveat(tmp_path):
         "class and satellite coincide"
     ]
     assert not load_frame(tmp_path, telemetry().assign(**owners), **keys).caveats
+    assert load_frame(tmp_path, FAILING.assign(**owners), ignore="sat", episode="id").caveats
 
 
 def test_a_single_recording_is_a_caveat(tmp_path):

@@ -39,7 +39,7 @@ def test_a_copy_of_a_marked_test_row_is_not_trained_on(tmp_path):
 
 
 def test_coarse_rows_that_agree_by_chance_are_only_noted(tmp_path):
-    [note] = load_frame(tmp_path, telemetry().round()).notes
+    [note] = load_frame(tmp_path, telemetry(events=36).round()).notes
     assert "agree by chance" in note
 
 

@@ -20,6 +20,7 @@ PIECE_ROWS = 6
 """Another satellite's rows cut an event into pieces that are shorter than this on average."""
 DROPOUT_ROWS = 2
 DROPOUT_SHARE_OF_EVENT = 1 / 3
+BURST_GAP = 1.5
 DROPOUT_SHARE_OF_QUIET = 0.05
 
 
@@ -109,7 +110,9 @@ def bridged_events(y: Ints, series: Ints, normal: int | None) -> tuple[Ints, int
         is_quiet = (np.diff(runs) == 2) & (y[last[:-1]] == normal)
         # A burst: the fault is on about half of the time, amid far longer quiet.
         longer = np.maximum((last - first)[1:], (last - first)[:-1])
-        in_burst = is_quiet & (gap <= np.minimum(2 * longer, DROPOUT_SHARE_OF_QUIET * usual))
+        in_burst = is_quiet & (
+            gap <= np.minimum(BURST_GAP * longer, DROPOUT_SHARE_OF_QUIET * usual)
+        )
         joined = same & (in_burst | (gap <= DROPOUT_ROWS))
         while True:
             event = np.concatenate([[0], np.cumsum(~joined)])

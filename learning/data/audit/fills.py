@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from learning.data.dataset import Raw
-from learning.inputs.errors import InputError
+from learning.inputs.errors import SettingError
 from learning.inputs.names import plain, quoted
 
 NINES = [
@@ -35,7 +35,6 @@ def refuse_fills(
     channels: Sequence[str],
     healthy: NDArray[np.bool_],
     vouched: Collection[str],
-    remedy: str,
 ) -> None:
     """Refuse the first channel with such a value. The rows of `x` are in order of time.
 
@@ -62,15 +61,15 @@ def refuse_fills(
                 )
             if is_fill:
                 spelling = str(x[filled, place][0]).removesuffix(".0")
-                raise InputError(
+                may_be_real = not (is_customary[end, place] and healthy[filled].any())
+                raise SettingError(
+                    "data.fill_values",
                     f"the channel {quoted(name)} holds {spelling} in {filled.sum():,} row(s), so "
-                    "far from its readings that it would set the scale; "
-                    + remedy.format(value=spelling)
-                    + ("" if healthy[filled].any() and is_customary[end, place] else _IF_REAL)
+                    "far from its readings that it would set the scale; if it means a missing "
+                    f"reading, set `fill_values: [{spelling}]`"
+                    + "; if it is a true one, list the inputs under data.channels"
+                    * may_be_real,
                 )
-
-
-_IF_REAL = "; if it is a true reading, list the inputs under data.channels"
 
 
 def _is_customary(values: Raw) -> NDArray[np.bool_]:

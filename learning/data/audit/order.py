@@ -28,17 +28,19 @@ class Succession:
 def succession(
     y: Ints,
     normal: int | None,
-    client: Ints | None,
+    satellite: Ints | None,
     time: Times | None,
     keys: Iterable[tuple[str, Ints]],
     *,
     needs_order: bool,
 ) -> Succession:
-    """The satellites and events of rows without episodes, which are sorted by client and time.
+    """The satellites and events of rows without episodes, which each satellite has in order of time.
 
     `keys` are columns that could tell satellites apart, each with its description.
     """
-    shuffled = is_shuffled(y)
+    series = np.zeros_like(y) if satellite is None else satellite.copy()
+    order = np.argsort(series, kind="stable")
+    shuffled = is_shuffled(y[order])
     if shuffled and time is None:
         if needs_order:
             raise SettingError(
@@ -49,25 +51,24 @@ def succession(
                 "satellites apart (data.client) or, if the rows are independent, set "
                 "`split: random`",
             )
-        return Succession(client, None)
-    series = np.zeros_like(y) if client is None else client
-    notes, satellite = [], client
+        return Succession(satellite, None)
+    notes = []
 
     def candidates() -> Iterator[tuple[str, Ints]]:
-        yield from keys
+        yield from ((name, key[order]) for name, key in keys)
         if time is not None:
-            yield "their repeated times", _repeat_number(time)
+            yield "their repeated times", _repeat_number(time[order])
 
-    if found := interleaved(y, series, candidates()):
-        series = found[1]
-        satellite = series if client is None else client
+    if found := interleaved(y[order], series[order], candidates()):
+        series[order] = found[1]
+        satellite = series if satellite is None else satellite
+        order = np.argsort(series, kind="stable")
         notes.append(
             f"The rows of {series.max() + 1} satellites or units take turns, and were told apart "
             f"by {found[0]}, so that each one's events stay whole."
         )
     elif shuffled:
-        return Succession(client, None)
-    order = np.argsort(series, kind="stable")
+        return Succession(satellite, None)
     event = np.empty_like(y)
     event[order], dropouts = bridged_events(y[order], series[order], normal)
     if dropouts:
