@@ -40,6 +40,13 @@ def test_a_doubtful_column_is_refused_until_a_key_settles_it(tmp_path, table):
     assert channels(load_frame(tmp_path, table, channels={"bus": "x"})) == ("x",)
 
 
+def test_a_code_is_found_in_shuffled_rows(tmp_path):
+    with pytest.raises(InputError, match=r"data.ignore: 'x'"):
+        load_frame(
+            tmp_path, FAILING.assign(x=ROW // 150).sample(frac=1, random_state=0), split="random"
+        )
+
+
 HONEST = {
     "drift from the onset": FAILING.assign(x=(ROW - 150).clip(0) * 0.1),
     "errors counted in faults": telemetry().assign(x=FAULTY.cumsum()),
@@ -59,9 +66,8 @@ def test_a_real_channel_is_kept(tmp_path, table):
 
 def test_a_python_source_is_audited_like_a_file(tmp_path):
     DOUBTFUL["code"].rename(columns={"fault": "label"}).to_parquet(tmp_path / "t.parquet")
-    (tmp_path / "mine.py").write_text(
-        f"import pandas\ndef load(*_):\n    return pandas.read_parquet({str(tmp_path / 't.parquet')!r})"
-    )
+    reading = f"pandas.read_parquet({str(tmp_path / 't.parquet')!r})"
+    (tmp_path / "mine.py").write_text(f"import pandas\ndef load(*_):\n    return {reading}")
     with pytest.raises(InputError, match=r"data.ignore: 'x'"):
         load("python", tmp_path / "mine.py")
     assert channels(load("python", tmp_path / "mine.py", ignore="x")) == ("bus_v", "temp_c")

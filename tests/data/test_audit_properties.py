@@ -78,9 +78,10 @@ def test_noise_is_refused_or_scores_about_chance(
         table = pd.concat([table, table])
     try:
         dataset = load_frame(tmp_path_factory.getbasetemp(), table, ignore="unit")
-    except InputError as error:
+    except InputError:
         event("refused")
-        assert leaks or mixing == "shuffled", error
+        if not leaks and mixing != "shuffled":
+            raise
     else:
         assert nearest_neighbour_score(dataset) < 0.65
 

@@ -113,36 +113,47 @@ def passed_over_notes(reasons: Mapping[str, str]) -> list[str]:
 
 
 def judge(column: Raw, timeline: Timeline) -> Verdict:
+    # Gaps and infinite values are reported later, with their line.
+    sampled = (column[timeline.rows[places]] for places in timeline.samples)
+    finite = (np.sort(own[np.isfinite(own)]) for own in sampled)
+    by_class = [own for own in finite if len(own)]
+    if len(by_class) > 1 and _is_code(by_class):
+        return Verdict.CODE
     at = timeline.sampled_steps
     before, after = column[timeline.rows[at]], column[timeline.rows[at + 1]]
     if min(np.sum(after > before), np.sum(after < before)) > WAVERING_SHARE * len(at):
         return Verdict.CHANNEL
     values = column[timeline.rows].astype(np.float64, copy=False)
-    # Gaps are reported later, with their line.
     values[np.isinf(values)] = np.nan
-    by_class = [own[~np.isnan(own)] for own in (values[places] for places in timeline.samples)]
-    by_class = [np.sort(own) for own in by_class if len(own)]
     with np.errstate(over="ignore", invalid="ignore"):
         steps = np.diff(values)
         steps[np.isnan(steps)] = 0
-        if _is_code(steps, by_class, timeline):
+        if len(by_class) > 1 and _is_stamp(steps, by_class, timeline):
             return Verdict.CODE
         return _judge_motion(values, steps, by_class, timeline)
 
 
-def _is_code(steps: Raw, by_class: Sequence[Raw], timeline: Timeline) -> bool:
+def _is_code(by_class: Sequence[Raw]) -> bool:
+    """Whether each class has a value of its own, or a few, such as degrees of severity."""
     usual = [own[len(own) // 2] for own in by_class]
     shares = [np.mean(own == value) for own, value in zip(by_class, usual, strict=True)]
     if len(set(usual)) > 1 and min(shares) >= CODE_SHARE:
         return True
-    # A finer code, such as a severity or an event's number, has several values for one class.
-    levels = [np.unique(own) for own in by_class]
-    counts = list(map(len, levels))
-    is_exclusive = len(levels) > 1 and len(np.unique(np.concatenate(levels))) == sum(counts)
-    if is_exclusive and min(counts) == 1 and max(counts) <= FEW_CODES:
-        return True
-    recurs = timeline.series_are_cut or 2 * sum(counts) <= len(timeline.runs)
-    if not (is_exclusive and recurs) and _distance(by_class) < SEPARATING_DISTANCE:
+    counts = [len(run_starts(own)) for own in by_class]
+    return min(counts) == 1 and max(counts) <= FEW_CODES and _owned_levels(by_class) > 0
+
+
+def _owned_levels(by_class: Sequence[Raw]) -> int:
+    """How many values there are if each belongs to one class, and else 0."""
+    levels = np.concatenate([own[run_starts(own)] for own in by_class])
+    return len(levels) if len(np.unique(levels)) == len(levels) else 0
+
+
+def _is_stamp(steps: Raw, by_class: Sequence[Raw], timeline: Timeline) -> bool:
+    """Whether the column tells the class and has one value in each run, like an event's number."""
+    levels = _owned_levels(by_class)
+    recurs = timeline.series_are_cut or 2 * levels <= len(timeline.runs)
+    if not (levels and recurs) and _distance(by_class) < SEPARATING_DISTANCE:
         return False
     runs = timeline.runs
     moves = np.logical_or.reduceat(np.append((steps != 0) & timeline.steady, False), runs)

@@ -10,6 +10,8 @@ from learning.data.dataset import Ints
 
 MOST_INTERLEAVED = 128
 """Satellites that can be told apart by their turns alone."""
+FEW_TURNS = (2, 3, 4)
+"""These are always tried: a few satellites can have their faults at much the same times."""
 SAMPLED_ROWS = 20_000
 ORDERED_AGREEMENT = 0.2
 """Cohen's kappa between labels some rows apart, above which the rows have an order."""
@@ -73,8 +75,9 @@ def interleaved(y: Ints, client: Ints, keys: Iterable[tuple[str, Ints]]) -> tupl
             # A column that follows from the class, such as its code, would join everything.
             if runs(key) > key.max() + 1:
                 yield name, key
-        if _mean_run(y) < SHORT_RUN_ROWS:
-            yield "their turns", np.arange(len(y)) % agreement(y)[0]
+        lags = [agreement(y)[0]] if _mean_run(y) < SHORT_RUN_ROWS else []
+        for lag in {*FEW_TURNS, *lags}:
+            yield "their turns", np.arange(len(y)) % lag
 
     joining = (own for own in candidates() if 2 * runs(own[1]) <= len(run_starts(y)))
     if (best := min(joining, key=lambda own: runs(own[1]), default=None)) is None:

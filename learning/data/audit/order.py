@@ -34,24 +34,12 @@ def succession(
     *,
     needs_order: bool,
 ) -> Succession:
-    """The satellites and events of rows without episodes, which each satellite has in order of time.
+    """The satellites and events of rows that have no episodes, and are in order of time.
 
     `keys` are columns that could tell satellites apart, each with its description.
     """
     series = np.zeros_like(y) if satellite is None else satellite.copy()
     order = np.argsort(series, kind="stable")
-    shuffled = is_shuffled(y[order])
-    if shuffled and time is None:
-        if needs_order:
-            raise SettingError(
-                "data.split",
-                "the classes change from row to row as in a shuffled table, so test rows could "
-                "have their neighbours in time among the training rows; name the column that "
-                "orders the rows (data.time), that groups them (data.episode) or that tells "
-                "satellites apart (data.client) or, if the rows are independent, set "
-                "`split: random`",
-            )
-        return Succession(satellite, None)
     notes = []
 
     def candidates() -> Iterator[tuple[str, Ints]]:
@@ -67,7 +55,16 @@ def succession(
             f"The rows of {series.max() + 1} satellites or units take turns, and were told apart "
             f"by {found[0]}, so that each one's events stay whole."
         )
-    elif shuffled:
+    if is_shuffled(y[order]):
+        if time is None and needs_order:
+            raise SettingError(
+                "data.split",
+                "the classes change from row to row as in a shuffled table, so test rows could "
+                "have their neighbours in time among the training rows; name the column that "
+                "orders the rows (data.time), that groups them (data.episode) or that tells "
+                "satellites apart (data.client) or, if the rows are independent, set "
+                "`split: random`",
+            )
         return Succession(satellite, None)
     event = np.empty_like(y)
     event[order], dropouts = bridged_events(y[order], series[order], normal)
