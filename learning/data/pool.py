@@ -194,7 +194,7 @@ def _notes(pool: Pool, settings: PoolSettings, split: Split) -> Iterator[str]:
         if pool.test is not None:
             is_copy &= ~(pool.test.rows & pool.test.rows[pool.original])
         if copies := np.count_nonzero(is_copy):
-            yield f"{copies:,} rows are copies of others, and were kept on one side of the split."
+            yield f"{copies:,} row(s) are copies of others, and stay on one side of the split."
     yield from split.notes(pool.classes, "event" if split.has_events else "episode")
     if pool.test is not None:
         yield f"The test rows are {pool.test.description}."

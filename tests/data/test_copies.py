@@ -20,13 +20,13 @@ def test_a_block_pasted_twice_goes_where_its_original_does(tmp_path, precision, 
     dataset = load_frame(tmp_path, twice, channels={"bus": ["bus_v", "temp_c"]}, **keys)
     assert not on_both_sides(dataset)
     assert sum(len(rows) for rows, _ in parts(dataset).values()) == 600
-    assert any(note.startswith("300 rows are copies") for note in dataset.notes)
+    assert any(note.startswith("300 row(s) are copies") for note in dataset.notes)
 
 
 def test_copies_of_one_coarse_channel_are_found_by_their_succession(tmp_path):
     table = telemetry().drop(columns="temp_c").round(1)
     dataset = load_frame(tmp_path, pd.concat([table, table]))
-    assert any(note.startswith("300 rows are copies") for note in dataset.notes)
+    assert any(note.startswith("300 row(s) are copies") for note in dataset.notes)
     assert not (np.unique(dataset.platforms["bus"].test.x, return_counts=True)[1] % 2).any()
 
 
