@@ -26,10 +26,12 @@ class Holder(NamedTuple):
 
 
 class Caveat(NamedTuple):
-    """Why a result means little."""
+    """A reason why a result means little, which is shown before the result."""
 
     kind: str
+    """A few words, for a table's cell."""
     text: str
+    """A whole sentence."""
 
 
 @dataclass(frozen=True)
@@ -104,3 +106,4 @@ class Dataset:
     """Each input file, with the client that it went to, if it went to one."""
     reading: Mapping[str, Any] = field(default_factory=dict)
     """JSON values that tell `diagnose` how to turn a new file into rows, such as the window."""
+    caveats: tuple[Caveat, ...] = ()

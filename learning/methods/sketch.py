@@ -102,6 +102,8 @@ def share_normal(client: Client, _: None, options: Options) -> Process[list[Summ
 
 
 def summarise(client: Client, labels: Iterable[int], options: Options) -> Process[list[Summary]]:
+    if not len(client.rows):
+        return []
     budget = Budget.of(client.mission, client.platform, options.budget_bytes)
     on_board = client.rows.x.double().numpy()
     sorting_flops = on_board.size * math.log2(len(on_board) + 1)
