@@ -6,6 +6,8 @@ from pathlib import Path
 from learning.inputs.errors import SettingError
 
 FETCHABLE = ("cwru", "cwru-12k", "uestc", "opssat", "esa")
+HIDDEN = (".", "~$")
+"""Excel keeps a lock file, ~$name.xlsx, beside each open workbook."""
 
 
 def remedy_for_missing(path: Path) -> str:
@@ -39,7 +41,7 @@ def matching_files(pattern: Path, log: Path | None) -> list[Path]:
         found = set(folder.glob(str(pattern.relative_to(folder)))) - {log}
     except ValueError as error:
         raise SettingError("data.file", f"{error}; correct the glob") from error
-    files = sorted(path for path in found if path.is_file() and not path.name.startswith("."))
+    files = sorted(path for path in found if path.is_file() and not path.name.startswith(HIDDEN))
     if not files:
         raise SettingError("data.file", f"no file matches {pattern}; {remedy_for_missing(pattern)}")
     return files

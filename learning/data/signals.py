@@ -1,10 +1,11 @@
-"""Read a signal from a MAT, NPY, CSV or Parquet file, resample it, and cut windows from it."""
+"""Read a signal from a MAT or NPY file or from a table, resample it, and cut windows from it."""
 
 import math
+import re
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fractions import Fraction
 from pathlib import Path
 
@@ -13,6 +14,8 @@ from numpy.typing import NDArray
 
 from learning.data.columns import is_saved_index, why_no_input
 from learning.data.dataset import Ints, Raw
+from learning.data.fills import bridge_fills
+from learning.data.layout import FileLayout
 from learning.inputs.errors import InputError
 from learning.inputs.names import listed, plain, quoted, suggestion
 from learning.inputs.tables import UNNAMED, check_size, find_column, numbers, read_table
@@ -22,11 +25,6 @@ MAX_RESAMPLING_FACTOR = 1000
 FILTER_HALF_WIDTH = 10
 """Samples, at the lower of the two rates, that SciPy's resampling filter reaches to each side."""
 RATE_TOLERANCE = 1e-4
-MAT_NUMBERS = (
-    "double",
-    "single",
-    *(f"{u}int{bits}" for u in ("", "u") for bits in (8, 16, 32, 64)),
-)
 
 
 @dataclass(frozen=True)
@@ -35,6 +33,7 @@ class Signal:
     """Samples by channels."""
     names: tuple[str, ...] = ()
     """The channels' names, where they were all that a table's header offered."""
+    notes: tuple[str, ...] = ()
 
     def ordered_as(self, names: Sequence[str], path: Path) -> NDArray[np.float64]:
         """The samples with these channels: by name, or by position if one side has no names."""
@@ -56,12 +55,28 @@ def numbered_signals(count: int) -> tuple[str, ...]:
     return tuple(f"signal_{number}" for number in range(1, count + 1))
 
 
-def read_signal(path: Path, variables: Sequence[str] = ()) -> Signal:
-    """The named MAT variables or table columns as channels, or else all that the file holds."""
-    suffix = path.suffix.lower()
-    if suffix not in (".mat", ".npy"):
-        return _read_columns(path, variables)
-    arrays = _read_mat(path, variables) if suffix == ".mat" else [_read_npy(path)]
+def read_signal(
+    path: Path,
+    variables: Sequence[str] = (),
+    layout: FileLayout | None = None,
+    *,
+    keep_gaps: bool = False,
+) -> Signal:
+    """The named MAT variables or table columns as channels, or else all that the file holds.
+
+    Long runs of fill values are cut out, or with `keep_gaps` are NaN.
+    """
+    layout = layout or FileLayout()
+    if path.suffix.lower() in (".mat", ".npy"):
+        signal = _read_arrays(path, variables)
+    else:
+        signal = _read_columns(path, variables, layout)
+    samples, notes = bridge_fills(signal.samples, layout.fill_values, path, keep_gaps)
+    return replace(signal, samples=samples, notes=notes)
+
+
+def _read_arrays(path: Path, variables: Sequence[str]) -> Signal:
+    arrays = _read_mat(path, variables) if path.suffix.lower() == ".mat" else [_read_npy(path)]
     channels = [_as_channels(array, path) for array in arrays]
     if len({len(samples) for samples in channels}) > 1:
         raise InputError(f"{path}: {listed(variables)} differ in length; name ones that agree")
@@ -72,14 +87,27 @@ def read_signal(path: Path, variables: Sequence[str] = ()) -> Signal:
     return Signal(samples)
 
 
-def mat_signals(path: Path) -> dict[str, int]:
-    """The numeric variables with more than one value, and how many values each has."""
-    from scipy.io import whosmat
+def mat_signals(path: Path, roots: Sequence[str] | None = None) -> dict[str, NDArray[np.generic]]:
+    """The numeric arrays with more than one value, of all variables or of those in `roots`.
 
-    with _reading(path, "a MAT file of version 7 or older"):
-        found = whosmat(path)
-    sizes = {name: math.prod(shape) for name, shape, kind in found if kind in MAT_NUMBERS}
-    return {name: size for name, size in sizes.items() if size > 1}
+    A struct's field is called `rig.accel`, and the second of several `rig.accel(2)`.
+    """
+    from pymatreader import read_mat
+
+    # It warns of MATLAB objects that it cannot read, which are no signals.
+    with _reading(path, "a MAT file"), warnings.catch_warnings(action="ignore"):
+        return dict(_arrays_within(read_mat(path, variable_names=roots), ""))
+
+
+def _arrays_within(value: object, name: str) -> Iterator[tuple[str, NDArray[np.generic]]]:
+    if isinstance(value, dict):
+        for field, inner in value.items():
+            yield from _arrays_within(inner, f"{name}.{field}" if name else field)
+    elif isinstance(value, list):
+        for number, inner in enumerate(value, 1):
+            yield from _arrays_within(inner, f"{name}({number})")
+    elif isinstance(value, np.ndarray) and value.dtype.kind in "iufc" and value.size > 1:
+        yield name, value
 
 
 def resampling_ratio(rate_hz: float | None, wanted_hz: float | None, path: Path) -> Fraction:
@@ -124,7 +152,7 @@ def windows(samples: Raw, starts: Ints, window: int) -> Raw:
 
 @contextmanager
 def _reading(path: Path, kind: str) -> Iterator[None]:
-    """SciPy's and NumPy's readers raise all sorts of errors, or only warn, on a damaged file."""
+    """The readers of MAT and NPY files raise all sorts of errors, or warn, on a damaged file."""
     try:
         with warnings.catch_warnings(action="error"):
             yield
@@ -135,23 +163,28 @@ def _reading(path: Path, kind: str) -> Iterator[None]:
 
 
 def _read_mat(path: Path, variables: Sequence[str]) -> list[NDArray[np.generic]]:
-    from scipy.io import loadmat
-
-    sizes = mat_signals(path)
-    if not variables and len(sizes) != 1:
-        raise InputError(
-            f"{path}: holds {len(sizes)} signals ({listed(sizes)}); name one as the `variable`"
-        )
-    spelling = {plain(name): name for name in sizes} | {name: name for name in sizes}
-    names = []
-    for name in variables or sizes:
+    arrays = mat_signals(path, [re.split(r"[.(]", name)[0] for name in variables] or None)
+    if not set(variables) <= set(arrays):
+        arrays = mat_signals(path)
+    spelling = {plain(name): name for name in arrays} | {name: name for name in arrays}
+    chosen = []
+    for name in variables or [_only_signal(arrays, path)]:
         if (found := spelling.get(name) or spelling.get(plain(name))) is None:
-            raise InputError(f"{path}: no signal {quoted(name)}; {suggestion(name, sizes)}")
-        names.append(found)
-    check_size(sum(sizes[name] for name in names), path)
-    with _reading(path, "a MAT file of version 7 or older"):
-        arrays = loadmat(path, variable_names=names)
-        return [np.asarray(arrays[name]) for name in names]
+            raise InputError(f"{path}: no signal {quoted(name)}; {suggestion(name, arrays)}")
+        chosen.append(arrays[found])
+    check_size(sum(array.size for array in chosen), path)
+    return chosen
+
+
+def _only_signal(arrays: Mapping[str, NDArray[np.generic]], path: Path) -> str:
+    """The one array that is no logical mask. Those within structs count if there is no other."""
+    names = [name for name, array in arrays.items() if array.dtype != np.uint8 or array.max() > 1]
+    names = [name for name in names if name.isidentifier()] or names
+    if len(names) != 1:
+        raise InputError(
+            f"{path}: holds {len(names)} signals ({listed(names)}); name one as the `variable`"
+        )
+    return names[0]
 
 
 def _read_npy(path: Path) -> NDArray[np.generic]:
@@ -174,8 +207,8 @@ def _as_channels(array: NDArray[np.generic], path: Path) -> NDArray[np.float64]:
     return samples.T if samples.shape[0] < samples.shape[1] else samples
 
 
-def _read_columns(path: Path, variables: Sequence[str]) -> Signal:
-    table = read_table(path, header_optional=True)
+def _read_columns(path: Path, variables: Sequence[str], layout: FileLayout) -> Signal:
+    table = read_table(path, replace(layout.dialect, header_optional=True))
     columns = [find_column(table, name, path) for name in variables]
     if not columns:
         order, continues = np.arange(len(table)), np.ones(len(table) - 1, bool)

@@ -3,7 +3,8 @@
 import csv
 import re
 from collections import Counter
-from dataclasses import dataclass
+from collections.abc import Set
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -13,55 +14,82 @@ import pyarrow.csv
 from numpy.typing import NDArray
 
 from learning.inputs.errors import InputError
+from learning.inputs.header import NUMBER, Dialect, Header, Row, find_header
+from learning.inputs.names import plain
 
 SEPARATORS = "\t;,|"
-SAMPLE_LINES = 60
 SAMPLE_CHARACTERS = 4_000_000
-MAX_COLUMNS = 20_000
 BLOCK_BYTES = 4 * 2**20
 
-NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?")
 COMMA_NUMBER = r"[-+]?\d*,\d+([eE][-+]?\d+)?"
 POINT_NUMBER = r"[-+]?\d*\.\d+([eE][-+]?\d+)?"
 THOUSANDS = r"[-+]?[1-9]\d{0,2}[.,]\d{3}"
 """A number whose mark could be a thousands separator."""
 
-Row = tuple[int, list[str]]
-"""The line on which a row ends, and its cells."""
-
 
 @dataclass(frozen=True)
 class Layout:
     separator: str
-    names: list[str]
-    """A column without a name has an empty one."""
-    lines_above: int
-    """Lines above the first row of values."""
+    header: Header
     decimal: str
+    decimal_is_stated: bool
     values: float
     """An estimate, from the length of the first lines."""
     as_text: tuple[str, ...] = ()
-    """Columns that are not to be read as numbers."""
+    """Columns that are not to be read as numbers or dates."""
 
 
-def read_csv(path: Path, layout: Layout) -> tuple[pa.Table, NDArray[np.int64]]:
-    """The rows below the header, empty ones included, and the line on which each begins."""
+def read_csv(path: Path, layout: Layout, spelled: Set[str]) -> tuple[pa.Table, NDArray[np.int64]]:
+    """The rows below the header, empty ones included, and the line on which each begins.
+
+    The columns with the plain names in `spelled` stay text, unless they hold whole numbers.
+    """
+    table, lines = _read_rows(path, layout)
+    as_text = tuple(
+        field.name
+        for place, field in enumerate(table.schema)
+        if _could_be_hexadecimal(table, place, layout.header)
+        or (plain(field.name) in spelled and _loses_spelling(field.type))
+    )
+    if as_text:
+        table, lines = _read_rows(path, replace(layout, as_text=as_text))
+    if layout.decimal_is_stated:
+        columns = [_with_stated_mark(cells, layout.decimal) for cells in table.columns]
+    elif layout.separator != ",":
+        columns = [_with_decimal_commas(cells, layout, path) for cells in table.columns]
+    else:
+        return table, lines
+    return pa.table(columns, layout.header.names), lines
+
+
+def _loses_spelling(kind: pa.DataType) -> bool:
+    return bool(pa.types.is_floating(kind) or pa.types.is_temporal(kind))
+
+
+def _could_be_hexadecimal(table: pa.Table, place: int, header: Header) -> bool:
+    """Whether whole numbers were read as floats, which an E among their digits brings about."""
+    cells = table.column(place)
+    return (
+        pa.types.is_floating(cells.type)
+        and all(re.fullmatch("[0-9eE]*", row[place]) for row in header.values if place < len(row))
+        and bool(pc.all(pc.equal(pc.floor(cells), cells)).as_py())
+    )
+
+
+def _read_rows(path: Path, layout: Layout) -> tuple[pa.Table, NDArray[np.int64]]:
     odd_rows: list[pyarrow.csv.InvalidRow] = []
     try:
         table = _parse(path, layout, None)
     except pa.ArrowInvalid:
         # Only the slower, serial parser knows the number of a row that does not fit.
         table = _parse(path, layout, odd_rows)
-    lines = layout.lines_above + 1 + np.arange(len(table) + len(odd_rows))
+    lines = layout.header.lines_above + 1 + np.arange(len(table) + len(odd_rows))
     lines = np.delete(lines, [row.number - lines[0] for row in odd_rows])
     for cells in table.columns:
         if cells.type == pa.string():
             breaks = np.asarray(pc.count_substring(cells, "\n").fill_null(0))
             lines += np.cumsum(breaks) - breaks
             _refuse_swallowed_rows(cells.filter(breaks > 0), lines[breaks > 0], layout, path)
-    if layout.separator != ",":
-        columns = [_with_decimal_commas(cells, layout, path) for cells in table.columns]
-        table = pa.table(columns, layout.names)
     return table, lines
 
 
@@ -69,7 +97,7 @@ def _refuse_swallowed_rows(
     cells: pa.ChunkedArray, lines: NDArray[np.int64], layout: Layout, path: Path
 ) -> None:
     """A stray quote, such as a ditto mark, makes one cell of the rows up to the next quote."""
-    separators = len(layout.names) - 1
+    separators = len(layout.header.names) - 1
     for line, cell in zip(lines, cells.to_pylist(), strict=True):
         rows = len(re.findall(r"\n[^\r\n]", cell))
         if 0 < rows * separators <= cell.count(layout.separator):
@@ -94,8 +122,8 @@ def _parse(path: Path, layout: Layout, odd_rows: list[pyarrow.csv.InvalidRow] | 
     reading = pyarrow.csv.ReadOptions(
         use_threads=odd_rows is None,
         block_size=BLOCK_BYTES,
-        skip_rows=layout.lines_above,
-        column_names=layout.names,
+        skip_rows=layout.header.lines_above,
+        column_names=layout.header.names,
     )
     parsing = pyarrow.csv.ParseOptions(
         delimiter=layout.separator,
@@ -119,7 +147,7 @@ def _parse(path: Path, layout: Layout, odd_rows: list[pyarrow.csv.InvalidRow] | 
             raise
         row = refused[0]
         raise InputError(
-            f"{path}:{row.number}: {row.actual_columns} cell(s), but line {layout.lines_above} "
+            f"{path}:{row.number}: {row.actual_columns} cell(s), but line {layout.header.line} "
             f"names {row.expected_columns} column(s); give every row one cell for each column, "
             f"and put quotes around a value that holds {layout.separator!r}"
         ) from error
@@ -130,6 +158,19 @@ def _check_text(path: Path) -> None:
     with path.open(encoding="utf-8-sig") as file:
         while file.read(BLOCK_BYTES):
             pass
+
+
+def _with_stated_mark(cells: pa.ChunkedArray, decimal: str) -> pa.ChunkedArray:
+    """Write the numbers of a column that Arrow left as text with points, and no thousands marks."""
+    if cells.type != pa.string():
+        return cells
+    other = "," if decimal == "." else "."
+    pattern = rf"^\s*[-+]?([1-9]\d?\d?([{other}]\d\d\d)+|\d*)([{decimal}]\d+)?([eE][-+]?\d+)?\s*$"
+    bare = pc.replace_substring(pc.replace_substring(cells, other, ""), decimal, ".")
+    is_number = pc.match_substring_regex(cells, pattern)
+    # Where the other mark is a decimal one in some cells, it is no thousands mark in the rest.
+    is_stray = pc.and_not(pc.match_substring_regex(cells, rf"^[-+]?\d*[{other}]\d+$"), is_number)
+    return cells if pc.any(is_stray).as_py() else pc.if_else(is_number, bare, cells)
 
 
 def _with_decimal_commas(cells: pa.ChunkedArray, layout: Layout, path: Path) -> pa.ChunkedArray:
@@ -153,42 +194,36 @@ def _with_decimal_commas(cells: pa.ChunkedArray, layout: Layout, path: Path) -> 
 def _doubtful_point(path: Path, value: str) -> InputError:
     return InputError(
         f"{path}: the point in {value.strip()} could mark decimals or thousands; remove thousands "
-        "separators, or save the file with commas between the cells"
+        "separators, save the file with commas between the cells, or for telemetry set data.decimal"
     )
 
 
-def find_layout(path: Path, header_optional: bool) -> Layout:
-    """Judge the layout from the first lines."""
-    lines = _first_lines(path)
+def find_layout(path: Path, dialect: Dialect) -> Layout:
+    """Judge from the first lines what the dialect leaves open."""
+    lines = _first_lines(path, dialect.sample_lines)
     if not any(line.strip(f"{SEPARATORS} \r\n") for line in lines):
         raise InputError(f"{path}: the file is empty; it needs a header and rows")
+    above = (dialect.header_row or 1) - 1
+    lines[:above] = ["\n"] * above
     try:
-        tried = {separator: _rows(lines, separator) for separator in SEPARATORS}
+        tried = {mark: _rows(lines, mark) for mark in dialect.separator or SEPARATORS}
     except csv.Error as error:
         raise InputError(f"{path}: not a table ({error}); save it as CSV or Parquet") from error
     separator = max(tried, key=lambda candidate: _agreement(tried[candidate]))
-    if _agreement(tried[separator]) == 0 or _is_one_column(tried[";"]):
+    if not dialect.separator and (_agreement(tried[separator]) == 0 or _is_one_column(tried[";"])):
         separator = ";"
-    rows = tried[separator]
-    if not rows:
-        raise InputError(f"{path}: the file holds no table; it needs a header and rows")
-    place = _header_place(rows)
-    line, names = rows[place]
-    if len(names) > MAX_COLUMNS:
-        raise InputError(f"{path}:{line}: more than {MAX_COLUMNS:,} columns; keep fewer")
-    if header_optional and all(NUMBER.fullmatch(name) for name in names):
-        line, names, place = line - 1, [""] * len(names), place - 1
-    line_bytes = sum(map(len, lines)) / len(rows)
-    decimal = _decimal_mark(rows[place + 1 :], separator, path)
-    return Layout(separator, names, line, decimal, path.stat().st_size / line_bytes * len(names))
+    header = find_header(tried[separator], dialect, path)
+    decimal = dialect.decimal or _decimal_mark(header.values, separator, path)
+    rows = path.stat().st_size * len(tried[separator]) / sum(map(len, lines))
+    return Layout(separator, header, decimal, bool(dialect.decimal), rows * len(header.names))
 
 
-def _first_lines(path: Path) -> list[str]:
+def _first_lines(path: Path, count: int) -> list[str]:
     with path.open(encoding="utf-8-sig", newline="") as file:
         lines: list[str] = []
         left = SAMPLE_CHARACTERS
         filled = 0
-        while filled < SAMPLE_LINES and (line := file.readline(left)):
+        while filled < count and (line := file.readline(left)):
             lines.append(line)
             left -= len(line)
             filled += bool(line.strip())
@@ -217,29 +252,11 @@ def _is_one_column(rows: list[Row]) -> bool:
     )
 
 
-def _header_place(rows: list[Row]) -> int:
-    """The first row that is no title. A title is a comment, or leaves most columns empty."""
-    filled = [sum(map(bool, cells)) for _, cells in rows]
-    usual = Counter(reversed(filled)).most_common(1)[0][0]
-    for place, (_, cells) in enumerate(rows[:-1]):
-        below = rows[place + 1][1]
-        names_below = not any(NUMBER.fullmatch(cell) for cell in below)
-        names_an_index = filled[place] == usual - 1 and not cells[0]
-        is_title = (
-            (cells[0].startswith("#") and (names_below or len(cells) != len(below)))
-            or (2 * filled[place] <= usual and not names_an_index)
-            or (names_below and filled[place] < filled[place + 1] and not names_an_index)
-        )
-        if not is_title:
-            return place
-    return 0
-
-
-def _decimal_mark(rows: list[Row], separator: str, path: Path) -> str:
+def _decimal_mark(rows: list[list[str]], separator: str, path: Path) -> str:
     """The mark that some number proves. Semicolons between cells suggest decimal commas."""
     if separator == ",":
         return "."
-    cells = [cell for _, cells in rows for cell in cells]
+    cells = [cell for cells in rows for cell in cells]
     commas = [cell for cell in cells if re.fullmatch(COMMA_NUMBER, cell)]
     points = [cell for cell in cells if re.fullmatch(POINT_NUMBER, cell)]
     for mark, marked in ((",", commas), (".", points)):

@@ -1,8 +1,7 @@
 """Read tables as people save them, and take numbers, names and times from their columns."""
 
 import re
-from collections.abc import Iterable
-from dataclasses import replace
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
 
@@ -13,33 +12,53 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from learning.inputs.csv_reader import COMMA_NUMBER, find_layout, read_csv
+from learning.inputs.dates import parse_dates
 from learning.inputs.errors import InputError
-from learning.inputs.names import plain, quoted, suggestion
+from learning.inputs.header import NOT_A_NUMBER, Dialect
+from learning.inputs.names import listed, plain, quoted, suggestion
+from learning.inputs.workbook import WORKBOOK_MARKS, grid_table, read_grids
 
 MAX_FILE_BYTES = 4 * 10**9
 MAX_VALUES = 500_000_000
 PARQUET_MARK = b"PAR1"
-WORKBOOK_MARKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 UNNAMED = "Unnamed: "
 """What a column without a name is called, before its position. It is pandas' convention."""
 
 NULLABLE_TYPES = {pa.bool_(): pd.BooleanDtype()}
 DECIMAL_NUMBER = r"^[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?$"
-YEAR_LAST = r"^(\d\d?){0}(\d\d?){0}(\d\d\d\d)"
-DAY_OF_YEAR = r"[0-9]{4}-[0-9]{3}([T ]|$)"
-NOT_A_NUMBER = r"(?i)^(n/?a|#n/a|#div/0!|nan|null|none|-+|\?|[-+]?inf(inity)?)$"
+WITH_UNIT = r"[-+\u2212]?[\d.,]*\d\s*([^\d\s.,:/+-]\S*)"
 
 Times = NDArray[Any]
 """Either float64, or datetime64 in UTC."""
 
 
 def read_table(
-    path: Path, *, header_optional: bool = False, names: Iterable[str | None] = ()
+    path: Path,
+    dialect: Dialect | None = None,
+    *,
+    names: Iterable[str | None] = (),
 ) -> pd.DataFrame:
-    """A CSV or Parquet file, without its empty rows. The index is each row's line number.
+    """A CSV or Parquet file, or a workbook of one sheet, as `read_sheets` gives it."""
+    sheets = read_sheets(path, dialect or Dialect(), names=names)
+    if len(sheets) > 1:
+        raise InputError(
+            f"{path}: has the sheets {listed(sheets)}; save the table in a workbook of its own"
+        )
+    return next(iter(sheets.values()))
 
-    With `header_optional`, a first row of numbers is data, and the columns are unnamed.
-    The columns in `names` name things, so there the codes 1.1 and 1.10 stay apart.
+
+def read_sheets(
+    path: Path,
+    dialect: Dialect,
+    *,
+    names: Iterable[str | None] = (),
+    choose: Callable[[list[str]], list[str]] = list,
+) -> dict[str, pd.DataFrame]:
+    """A file's tables without their empty rows. The index is each row's line number.
+
+    Those of a workbook go by the names of their sheets, among which `choose` picks; that of any
+    other file goes by "". The columns in `names` keep their spelling in a CSV file, so that the
+    codes 1.1 and 1.10 stay apart, as do a day and its midnight.
     """
     try:
         if path.stat().st_size > MAX_FILE_BYTES:
@@ -47,23 +66,25 @@ def read_table(
         with path.open("rb") as file:
             mark = file.read(len(PARQUET_MARK))
         if mark in WORKBOOK_MARKS:
-            raise InputError(f"{path}: a workbook or an archive; save the table as CSV UTF-8")
+            grids = read_grids(path)
+            check_size(sum(grid.size for grid in grids.values()), path)
+            return {name: _sheet(grids[name], name, dialect, path) for name in choose(list(grids))}
         if mark == PARQUET_MARK:
-            return _tidy(*_read_parquet(path), path)
-        layout = find_layout(path, header_optional)
+            return {"": _tidy(*_read_parquet(path), path)}
+        layout = find_layout(path, dialect)
         check_size(layout.values, path)
-        table, lines = read_csv(path, layout)
-        naming = {plain(name) for name in names if name}
-        decimal = (field.name for field in table.schema if pa.types.is_floating(field.type))
-        if codes := tuple(name for name in decimal if plain(name) in naming):
-            table, lines = read_csv(path, replace(layout, as_text=codes))
-        return _tidy(table, lines, path)
+        return {"": _tidy(*read_csv(path, layout, {plain(name) for name in names if name}), path)}
     except UnicodeDecodeError as error:
         raise InputError(f"{path}: not UTF-8 text; save it as CSV UTF-8, or as Parquet") from error
     except pa.ArrowException as error:
         raise InputError(f"{path}: not a readable table ({error}); save it again") from error
     except OSError as error:
         raise InputError(f"{path}: {error.strerror or error}; check the path") from error
+
+
+def _sheet(grid: pd.DataFrame, name: str, dialect: Dialect, path: Path) -> pd.DataFrame:
+    where = path.with_name(f"{path.name}[{name.replace('/', ' ')}]")
+    return _tidy(*grid_table(grid, dialect, where), where)
 
 
 def check_size(values: float, path: Path, remedy: str = "keep fewer rows") -> None:
@@ -111,14 +132,13 @@ def numbers_or_gaps(table: pd.DataFrame, column: str, path: Path) -> NDArray[np.
     if pd.api.types.is_numeric_dtype(cells):
         return cells.to_numpy(np.float64, na_value=np.nan)
     text = pc.replace_substring(_text(cells), "\N{MINUS SIGN}", "-")
+    _refuse_hexadecimal(table, column, text, path)
     is_number = pc.match_substring_regex(text, DECIMAL_NUMBER)
     is_known = pc.or_(is_number, pc.match_substring_regex(text, NOT_A_NUMBER))
     wrong = ~np.asarray(is_known.fill_null(True))
     if wrong.any():
-        value = str(cells.iloc[wrong.argmax()])
-        has_marks = re.fullmatch(COMMA_NUMBER, value) or re.fullmatch(r"[-+\d.,' ]*\d", value)
-        marks = ", with one decimal mark throughout and no thousands separator" if has_marks else ""
-        raise cell_error(table, column, path, wrong, f"enter a plain number{marks}")
+        remedy = _remedy_for_text(str(cells.iloc[wrong.argmax()]))
+        raise cell_error(table, column, path, wrong, remedy)
     return np.asarray(pc.if_else(is_number, text, None).cast(pa.float64()))
 
 
@@ -144,7 +164,7 @@ def times(table: pd.DataFrame, column: str, path: Path) -> Times:
     if pd.api.types.is_numeric_dtype(cells):
         return numbers(table, column, path)
     if not pd.api.types.is_datetime64_any_dtype(cells):
-        cells = _dates(cells.astype("string"))
+        cells = parse_dates(cells.astype("string"))
     stamps = pd.to_datetime(cells, utc=True).dt.tz_localize(None).to_numpy("datetime64[us]")
     if np.isnat(stamps).any():
         remedy = "write times with the year first, as in 2027-01-31 12:00:00, or all as numbers"
@@ -165,36 +185,32 @@ def cell_error(
     )
 
 
-def _dates(text: pd.Series) -> pd.Series:
-    """The dates, with NaT for those that are none, or could have day and month either way round."""
+def _refuse_hexadecimal(table: pd.DataFrame, column: str, text: pa.Array, path: Path) -> None:
+    """Raw counts such as 06E1 must not pass for 6 times 10 to the 1."""
 
-    def parsed(spelling: pd.Series) -> pd.Series:
-        return pd.to_datetime(spelling, format="ISO8601", utc=True, errors="coerce")
+    def matching(pattern: str) -> NDArray[np.bool_]:
+        return np.asarray(pc.match_substring_regex(text, f"(?i)^({pattern})$").fill_null(False))
 
-    text = text.str.replace(r"(?i)\s*(UTC|GMT)$", "", regex=True)
-    text = text.str.replace(YEAR_LAST.format(r"\."), r"\3-\2-\1", regex=True)
-    text = _with_months(text)
-    if not text.str.match(YEAR_LAST.format("/")).any():
-        return parsed(text)
-    day_first, month_first = (
-        parsed(text.str.replace(YEAR_LAST.format("/"), iso, regex=True))
-        for iso in (r"\3-\2-\1", r"\3-\1-\2")
-    )
-    possible = [dates for dates in (day_first, month_first) if dates.notna().all()]
-    return possible[0] if len(possible) == 1 else day_first.where(day_first == month_first)
+    is_count, is_whole = matching("[0-9a-f]+"), matching("[0-9]+")
+    lettered = is_count & ~is_whole
+    if not lettered.any() or matching(r".*[0-9][.,][0-9].*").any():
+        return
+    one_width = len(pc.unique(pc.utf8_length(text.filter(is_count)))) == 1
+    has_other_letters = (lettered & ~matching("[0-9]+e[0-9]+")).any()
+    if has_other_letters or matching("0[0-9]+e[0-9]+").any() or (one_width and is_whole.any()):
+        remedy = "convert hexadecimal counts to decimal, or list the column under data.ignore"
+        raise cell_error(table, column, path, lettered, remedy)
 
 
-def _with_months(text: pd.Series) -> pd.Series:
-    """2027-031 as 2027-01-31, and a day that its year lacks as no date."""
-    counts_days = text.str.match(DAY_OF_YEAR, na=False)
-    if not counts_days.any():
-        return text
-    codes, days = pd.factorize(text[counts_days].str[:8])
-    dates = pd.to_datetime(days, format="%Y-%j", errors="coerce")
-    iso = dates.strftime("%Y-%m-%d").astype("string").array.copy()
-    # Day 366 of a common year would pass as the first of the next.
-    iso[dates.year != days.str[:4].astype(int)] = None
-    return text.mask(counts_days, iso[codes] + text[counts_days].str[8:])
+def _remedy_for_text(value: str) -> str:
+    if re.fullmatch(COMMA_NUMBER, value) or re.fullmatch(r"[-+\d.,' ]*\d", value):
+        return (
+            "enter a plain number, with one decimal mark throughout and no thousands separator "
+            "(for telemetry, data.decimal states the mark)"
+        )
+    if found := re.fullmatch(WITH_UNIT, value):
+        return f"remove the unit {quoted(found[1])} from the cells, and put it in the column's name"
+    return "enter a plain number"
 
 
 def _text(cells: pd.Series) -> pa.Array:

@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 
 from learning.inputs import tables
 from learning.inputs.errors import InputError
+from learning.inputs.header import Dialect
 from learning.inputs.tables import categories, find_column, numbers, read_table, times
 
 
@@ -94,7 +95,7 @@ def test_one_column_with_decimal_commas_is_one_column(saved):
 
 
 def test_a_header_can_be_optional(saved):
-    table = read_table(saved("0.5,1\n1.5,2\n"), header_optional=True)
+    table = read_table(saved("0.5,1\n1.5,2\n"), Dialect(header_optional=True))
     assert table.to_numpy().tolist() == [[0.5, 1], [1.5, 2]]
 
 
@@ -175,7 +176,7 @@ PIECES = [*',;\t|"#\n\n\r -.01\0', "a", "1e999", "nan", "true", "2027-01-01", "1
 def test_any_bytes_give_finite_numbers_or_an_input_error(saved, pieces, header_optional):
     path = saved(b"".join(pieces))
     with contextlib.suppress(InputError):
-        table = read_table(path, header_optional=header_optional)
+        table = read_table(path, Dialect(header_optional=header_optional))
         assert table.index.is_monotonic_increasing
         for column in table:
             for read in (categories, times):
