@@ -1,13 +1,17 @@
 """Hold the last values of channels that are sampled at different instants."""
 
 from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
 from learning.data.dataset import Ints
-from learning.inputs.tables import Times
+from learning.inputs.errors import InputError
+from learning.inputs.tables import Times, numbers_or_gaps
 
 FEWEST_SAMPLES = 5
 """Fewer values among empty cells do not show that a channel has a slower rate."""
@@ -20,6 +24,14 @@ def instants(series: Ints, time: Times) -> Ints:
     numbers = np.empty(len(order), np.int64)
     numbers[order] = np.concatenate([[0], np.cumsum(is_new)])
     return numbers
+
+
+def as_numbers(cells: pd.Series, path: Path) -> Any:
+    """The cells as numbers, with NaN for marks such as NA. Other text stays, to be judged later."""
+    if cells.dtype.kind == "O":
+        with suppress(InputError):
+            return numbers_or_gaps(cells.to_frame("cells"), "cells", path)
+    return cells.array
 
 
 def has_slower_channel(cells: pd.DataFrame, series: Ints, instant: Ints) -> bool:

@@ -93,7 +93,7 @@ def episode_names(tables: Sequence[pd.DataFrame], name: str | None, rows: Ints) 
     if name is None:
         return None
     cells = [table[optional_column(table, name) or name].astype(object) for table in tables]
-    return pd.concat(cells).iloc[rows].rename(name)
+    return pd.Series(np.concatenate(cells)[rows], name=name)
 
 
 def _intervals(log: pd.DataFrame, time: Times, path: Path) -> tuple[Times, Times, list[str]]:

@@ -1,11 +1,14 @@
 """Find the data files that a scenario names, and say how to get those that are missing."""
 
 import glob
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from learning.inputs.errors import SettingError
+from learning.inputs.names import listed
 
 FETCHABLE = ("cwru", "cwru-12k", "uestc", "opssat", "esa")
+NOTED_FILES = 3
 HIDDEN = (".", "~$")
 """Excel keeps a lock file, ~$name.xlsx, beside each open workbook."""
 
@@ -25,6 +28,14 @@ def require(path: Path, key: str) -> Path:
     if not path.exists():
         raise SettingError(key, f"{path} does not exist; {remedy_for_missing(path)}")
     return path
+
+
+def file_notes(notes: Mapping[Path, Sequence[str]]) -> list[str]:
+    """The notes on the first few files that have any, since a fleet's would fill the screen."""
+    noted = [path for path, own in notes.items() if own]
+    shown = [note for path in noted[:NOTED_FILES] for note in notes[path]]
+    rest = [path.name for path in noted[NOTED_FILES:]]
+    return [*shown, f"Such notes also apply to {listed(rest)}."] if rest else shown
 
 
 def is_pattern(path: Path) -> bool:

@@ -39,7 +39,7 @@ class FileLayout(FillValues):
     separator: Annotated[str, BeforeValidator(_as_character)] | None = None
     """The character between the cells of a CSV file, or `tab` or `space`. Else it is detected."""
     decimal: Literal[".", ","] | None = None
-    """The decimal mark of a CSV file; the other mark then groups thousands. Else it is detected."""
+    """The decimal mark of numbers in text; the other then groups thousands. Else it is detected."""
     header_row: int | None = Field(default=None, ge=1, le=10_000)
     """The line, or a sheet's row, that names the columns, counted from 1. Else it is detected."""
 

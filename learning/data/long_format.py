@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from learning.data.alignment import as_numbers
 from learning.data.dataset import Ints
 from learning.data.telemetry_table import SERIES_NAME, Telemetry, holds_words
 from learning.inputs.errors import InputError, SettingError
@@ -15,7 +16,6 @@ from learning.inputs.tables import (
     categories,
     cell_error,
     check_size,
-    numbers_or_gaps,
 )
 
 CHANNEL_NAME = re.compile(
@@ -122,19 +122,10 @@ def _pivoted(
             "tells them apart as data.client or data.episode, or remove one"
         )
         raise cell_error(table, channel, path, differs, remedy)
+    # A channel of states, such as ON and OFF, makes text of all values.
     columns = {
-        name: _as_numbers(cells.reindex(rows), table.index[rows], name, path)
+        name: as_numbers(cells.reindex(rows).set_axis(table.index[rows]), path)
         for name, rows in zip(names, source, strict=True)
     }
     rest = rest.iloc[first]
     return pd.concat([rest, pd.DataFrame(columns, rest.index)], axis="columns"), names
-
-
-def _as_numbers(cells: pd.Series, lines: pd.Index, name: str, path: Path) -> object:
-    """A channel of states, such as ON and OFF, makes text of all values. Undo that for the rest."""
-    if cells.dtype.kind in "iuf":
-        return cells.to_numpy()
-    try:
-        return numbers_or_gaps(cells.set_axis(lines).to_frame(name), name, path)
-    except InputError:
-        return cells.array

@@ -163,6 +163,9 @@ def _reading(path: Path, kind: str) -> Iterator[None]:
 
 
 def _read_mat(path: Path, variables: Sequence[str]) -> list[NDArray[np.generic]]:
+    with _reading(path, "a MAT file"):
+        file_bytes = path.stat().st_size
+    check_size(file_bytes / np.dtype(np.float64).itemsize, path)
     arrays = mat_signals(path, [re.split(r"[.(]", name)[0] for name in variables] or None)
     if not set(variables) <= set(arrays):
         arrays = mat_signals(path)

@@ -15,11 +15,9 @@ from learning.data.telemetry_table import SERIES_NAME, Telemetry
 from learning.inputs.dates import parse_dates
 from learning.inputs.errors import InputError
 from learning.inputs.header import refuse_values_as_names
-from learning.inputs.names import listed, plain, positions, quoted
+from learning.inputs.names import plain, positions, quoted
 from learning.inputs.settings import Settings
 from learning.inputs.tables import read_sheets
-
-NOTED_FILES = 3
 
 
 def read_telemetry(path: Path, settings: Settings) -> Telemetry:
@@ -30,15 +28,6 @@ def read_telemetry(path: Path, settings: Settings) -> Telemetry:
 def arrange(table: pd.DataFrame, path: Path, settings: Settings) -> Telemetry:
     """The rows of a table that code in `path` made."""
     return _arranged(Telemetry(table, path, TableReading.of(settings)))
-
-
-def reading_notes(files: Sequence[Telemetry]) -> list[str]:
-    """The notes on the first few files that have any, since a fleet's would fill the screen."""
-    noted = [file for file in files if file.notes]
-    notes = [note for file in noted[:NOTED_FILES] for note in file.notes]
-    if rest := [file.path.name for file in noted[NOTED_FILES:]]:
-        notes.append(f"Such notes also apply to {listed(rest)}.")
-    return notes
 
 
 def saved_reading(files: Sequence[Telemetry]) -> dict[str, Any]:
@@ -96,33 +85,35 @@ def _settle_clock(telemetry: Telemetry) -> None:
                 f"{untimed.sum():,} row(s); enter their times, or set data.missing: drop"
             )
         telemetry.notes.append(
-            f"{untimed.sum():,} row(s) of {path.name} were dropped for want of a time."
+            f"{untimed.sum():,} row(s) of {path.name} were dropped for an empty time."
         )
         telemetry.table = telemetry.table[~untimed]
     cells = telemetry.table[clock]
     if cells.dtype.kind == "O" and (dates := parse_dates(cells.astype("string"))).notna().all():
-        telemetry.table = telemetry.table.assign(**{clock: dates})
+        telemetry.table = telemetry.table.copy(deep=False)
+        telemetry.table[clock] = dates
     if SHEET in telemetry.table and telemetry.table[clock].dtype.kind in "iufM":
         series = telemetry.series(apart_from=[SHEET])
         refuse_shared_times(telemetry.table[clock], telemetry.table[SHEET], series, path)
 
 
 def _hold_last(telemetry: Telemetry, is_long: bool) -> None:
-    table, reading = telemetry.table, telemetry.reading
-    if reading.hold_last is False or not any(table[name].hasnans for name in telemetry.free()):
-        return
-    clock = telemetry.clock()
-    channels = [name for name in telemetry.channels() if name != clock]
+    """Hold values where that is asked for or evident. A new file follows the training files."""
+    table, reading, clock = telemetry.table, telemetry.reading, telemetry.clock()
+    is_sure = reading.hold_last or is_long
     has_clock = clock and table[clock].dtype.kind in "iufM" and not table[clock].hasnans
-    if not channels or not (reading.hold_last or has_clock or telemetry.is_new):
+    if reading.hold_last is False or not (is_sure or (has_clock and not telemetry.is_new)):
+        return
+    channels = [name for name in telemetry.channels() if name != clock]
+    table = table.copy(deep=False)
+    for name in channels:
+        if table[name].dtype.kind == "O":
+            table[name] = alignment.as_numbers(table[name], telemetry.path)
+    if not any(table[name].hasnans for name in channels):
         return
     series = telemetry.series()
     instant = telemetry.instants(series)
-    if not (
-        reading.hold_last
-        or is_long
-        or alignment.has_slower_channel(table[channels], series, instant)
-    ):
+    if not is_sure and not alignment.has_slower_channel(table[channels], series, instant):
         return
     held, is_merged, is_early = alignment.hold_last(table, channels, series, instant)
     is_early &= ~is_merged & (not telemetry.is_new)

@@ -17,7 +17,9 @@ from learning.inputs.names import plain
 from learning.inputs.tables import categories, optional_column, times
 
 CLOCK_NAME = re.compile(r"(time|timestamp|datetime|utc)(\(.*\)|s|utc)?")
-SERIES_NAME = re.compile(r"(sat|satellite|spacecraft|sc|norad(cat)?|client)(id|no|number|name)?")
+SERIES_NAME = re.compile(
+    r"(sat(ellite)?|(space)?craft|sc|vehicle|norad(cat)?|client)(id|no|number|name)?"
+)
 
 
 @dataclass

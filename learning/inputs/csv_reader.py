@@ -54,7 +54,7 @@ def read_csv(path: Path, layout: Layout, spelled: Set[str]) -> tuple[pa.Table, N
     if as_text:
         table, lines = _read_rows(path, replace(layout, as_text=as_text))
     if layout.decimal_is_stated:
-        columns = [_with_stated_mark(cells, layout.decimal) for cells in table.columns]
+        columns = [with_stated_mark(cells, layout.decimal) for cells in table.columns]
     elif layout.separator != ",":
         columns = [_with_decimal_commas(cells, layout, path) for cells in table.columns]
     else:
@@ -160,7 +160,7 @@ def _check_text(path: Path) -> None:
             pass
 
 
-def _with_stated_mark(cells: pa.ChunkedArray, decimal: str) -> pa.ChunkedArray:
+def with_stated_mark(cells: pa.ChunkedArray, decimal: str) -> pa.ChunkedArray:
     """Write the numbers of a column that Arrow left as text with points, and no thousands marks."""
     if cells.type != pa.string():
         return cells

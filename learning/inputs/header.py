@@ -110,8 +110,8 @@ def _header_place(rows: list[Row]) -> int:
 
 
 def _are_units(cells: list[str], below: list[list[str]]) -> bool:
-    """Whether a row has words above numbers, and nothing that a row of values would have."""
-    above_numbers = False
+    """Whether a row has only dashes, or words above numbers and nothing like a value."""
+    above_numbers = not "".join(cells).strip("-")
     for place, cell in enumerate(cells):
         if not cell or re.match(NOT_A_NUMBER, cell):
             continue

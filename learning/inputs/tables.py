@@ -208,7 +208,7 @@ def _remedy_for_text(value: str) -> str:
             "enter a plain number, with one decimal mark throughout and no thousands separator "
             "(for telemetry, data.decimal states the mark)"
         )
-    if found := re.fullmatch(WITH_UNIT, value):
+    if found := re.fullmatch(WITH_UNIT, value, re.ASCII):
         return f"remove the unit {quoted(found[1])} from the cells, and put it in the column's name"
     return "enter a plain number"
 

@@ -8,6 +8,7 @@ import pandas as pd
 import pyarrow as pa
 from numpy.typing import NDArray
 
+from learning.inputs.csv_reader import with_stated_mark
 from learning.inputs.errors import InputError
 from learning.inputs.header import Dialect, find_header
 
@@ -55,10 +56,11 @@ def grid_table(
     ]
     header = find_header(rows, dialect, path)
     below = lines > header.lines_above
-    return pa.table([_typed(cells[below]) for _, cells in grid.items()], header.names), lines[below]
+    columns = [_typed(cells[below], dialect.decimal) for _, cells in grid.items()]
+    return pa.table(columns, header.names), lines[below]
 
 
-def _typed(cells: pd.Series) -> pa.Array:
+def _typed(cells: pd.Series, decimal: str | None) -> pa.Array:
     """A column in its cells' one type, or as text where they have several."""
     kind = pd.api.types.infer_dtype(cells)
     if kind in ("integer", "floating", "mixed-integer-float"):
@@ -67,4 +69,5 @@ def _typed(cells: pd.Series) -> pa.Array:
         return pa.array(values, from_pandas=True).cast(pa.int64() if is_whole else pa.float64())
     if kind in ("datetime", "boolean", "time", "empty"):
         return pa.array(cells, from_pandas=True)
-    return pa.array(cells.astype("string"), pa.string())
+    text = pa.array(cells.astype("string"), pa.string())
+    return with_stated_mark(text, decimal) if decimal and kind == "string" else text

@@ -63,9 +63,17 @@ LAYOUTS = {
         csv(pd.concat([PLAIN.assign(temp_c=None), PLAIN.assign(bus_v=None)]).sort_index()),
         {},
     ),
+    "own rows with marks": (
+        csv(pd.concat([PLAIN.assign(temp_c=None), PLAIN.assign(bus_v=None)]), na_rep="NA"),
+        {},
+    ),
     "month names": (csv(PLAIN, date_format="%d %b %Y %H:%M:%S.000"), {}),
     "separator": (csv(PLAIN, sep=" "), {"separator": "space"}),
     "decimal commas in quotes": (csv(PLAIN, decimal=","), {"decimal": ","}),
+    "decimal commas on a sheet": (
+        workbook({"a": PLAIN.assign(bus_v=PLAIN.bus_v.astype(str).str.replace(".", ","))}),
+        {"decimal": ","},
+    ),
     "header row": (csv(PLAIN, above="a,b,c,d\n" * 70), {"header_row": 71}),
 }
 
