@@ -198,7 +198,7 @@ def _refuse_hexadecimal(table: pd.DataFrame, column: str, text: pa.Array, path: 
     one_width = len(pc.unique(pc.utf8_length(text.filter(is_count)))) == 1
     has_other_letters = (lettered & ~matching("[0-9]+e[0-9]+")).any()
     if has_other_letters or matching("0[0-9]+e[0-9]+").any() or (one_width and is_whole.any()):
-        remedy = "convert hexadecimal counts to decimal, or list the column under data.ignore"
+        remedy = "convert hexadecimal counts, or leave them out with data.ignore or data.channels"
         raise cell_error(table, column, path, lettered, remedy)
 
 
