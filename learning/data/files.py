@@ -1,11 +1,16 @@
 """Find the data files that a scenario names, and say how to get those that are missing."""
 
 import glob
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from learning.inputs.errors import SettingError
+from learning.inputs.names import listed
 
 FETCHABLE = ("cwru", "cwru-12k", "uestc", "opssat", "esa")
+NOTED_FILES = 3
+HIDDEN = (".", "~$")
+"""Excel keeps a lock file, ~$name.xlsx, beside each open workbook."""
 
 
 def remedy_for_missing(path: Path) -> str:
@@ -25,6 +30,14 @@ def require(path: Path, key: str) -> Path:
     return path
 
 
+def file_notes(notes: Mapping[Path, Sequence[str]]) -> list[str]:
+    """The notes on the first few files that have any, since a fleet's would fill the screen."""
+    noted = [path for path, own in notes.items() if own]
+    shown = [note for path in noted[:NOTED_FILES] for note in notes[path]]
+    rest = [path.name for path in noted[NOTED_FILES:]]
+    return [*shown, f"Such notes also apply to {listed(rest)}."] if rest else shown
+
+
 def is_pattern(path: Path) -> bool:
     return not path.exists() and glob.has_magic(str(path))
 
@@ -39,7 +52,7 @@ def matching_files(pattern: Path, log: Path | None) -> list[Path]:
         found = set(folder.glob(str(pattern.relative_to(folder)))) - {log}
     except ValueError as error:
         raise SettingError("data.file", f"{error}; correct the glob") from error
-    files = sorted(path for path in found if path.is_file() and not path.name.startswith("."))
+    files = sorted(path for path in found if path.is_file() and not path.name.startswith(HIDDEN))
     if not files:
         raise SettingError("data.file", f"no file matches {pattern}; {remedy_for_missing(pattern)}")
     return files
