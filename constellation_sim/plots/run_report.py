@@ -133,7 +133,7 @@ def _warnings(run: Run) -> list[str]:
     if ending := _ENDINGS.get(summary["stop_reason"]):
         warnings.append(f"{ending} {summary.get('stop_detail') or ''}".strip())
     for key, label in (
-        ("unreachable", "Out of reach at some time"),
+        ("unreachable", "Out of reach at times"),
         ("lost", "Lost during the run"),
     ):
         if names := summary.get(key):

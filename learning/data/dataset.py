@@ -101,7 +101,6 @@ class Dataset:
     synthetic: bool = False
     notes: tuple[str, ...] = ()
     """What a reader of the results must know, such as a fault split into blocks of time."""
-    caveats: tuple[Caveat, ...] = ()
     files: Mapping[Path, str | None] = field(default_factory=dict)
     """Each input file, with the client that it went to, if it went to one."""
     reading: Mapping[str, Any] = field(default_factory=dict)

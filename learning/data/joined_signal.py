@@ -10,6 +10,7 @@ from learning.data import signals
 from learning.data.audit.channels import Timeline, passed_over
 from learning.data.audit.fills import refuse_fills
 from learning.data.dataset import Ints, Raw
+from learning.data.files import file_notes
 from learning.data.manifest import Entry
 from learning.data.partition import named_channels
 from learning.data.settings import RecordingsSettings
@@ -35,6 +36,7 @@ class JoinedSignal:
     """The signals that are no inputs unless they are asked for, with what they are."""
     repeated: Sequence[int]
     """The recordings that are copies of earlier ones, and have no slots."""
+    notes: tuple[str, ...]
 
 
 def common_rate(settings: RecordingsSettings, entries: Sequence[Entry]) -> float | None:
@@ -65,7 +67,7 @@ def read_joined(
     ratios = [signals.resampling_ratio(e.sample_rate_hz, rate_hz, e.file) for e in entries]
     guard = max(map(signals.filter_reach, ratios))
     slot_samples = settings.window + 2 * guard
-    names, recorded = _read(settings, entries, [float(ratio) for ratio in ratios])
+    names, recorded, notes = _read(settings, entries, [float(ratio) for ratio in ratios])
     unused = _audit(settings, names, recorded, labels, normal, audited)
     pieces, repeated, seen = [], [], set[tuple[str, bytes]]()
     for place, (entry, ratio, raw) in enumerate(zip(entries, ratios, recorded, strict=True)):
@@ -84,19 +86,20 @@ def read_joined(
         pieces.append(samples[: len(samples) - len(samples) % slot_samples])
     recording = np.repeat(np.arange(len(pieces)), [len(piece) // slot_samples for piece in pieces])
     joined = np.concatenate(pieces)
-    return JoinedSignal(joined, names, slot_samples, guard, recording, unused, repeated)
+    return JoinedSignal(joined, names, slot_samples, guard, recording, unused, repeated, notes)
 
 
 def _read(
     settings: RecordingsSettings, entries: Sequence[Entry], ratios: Sequence[float]
-) -> tuple[tuple[str, ...], list[Raw]]:
-    """The signals' names, and each recording's samples at its own rate."""
+) -> tuple[tuple[str, ...], list[Raw], tuple[str, ...]]:
+    """The signals' names, each recording's samples at its own rate, and notes on the files."""
     names: tuple[str, ...] = ()
     overlap = max(1, settings.window / (settings.stride or settings.window))
     recorded: list[Raw] = []
-    values = 0.0
+    values, notes = 0.0, {}
     for entry, ratio in zip(entries, ratios, strict=True):
-        signal = signals.read_signal(entry.file, entry.variables)
+        signal = signals.read_signal(entry.file, entry.variables, settings)
+        notes[entry.file] = signal.notes
         names = names or signal.names or signals.numbered_signals(signal.samples.shape[1])
         if signal.samples.shape[1] > len(names):
             raise InputError(
@@ -106,7 +109,7 @@ def _read(
         recorded.append(signal.ordered_as(names, entry.file))
         values += recorded[-1].size * max(1, ratio * overlap)
         check_size(values, settings.file, "list fewer files, or raise data.stride")
-    return names, recorded
+    return names, recorded, tuple(file_notes(notes))
 
 
 def _audit(

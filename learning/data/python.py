@@ -11,6 +11,7 @@ from learning.data.roster import Roster
 from learning.data.settings import PythonSettings, TableSettings
 from learning.data.sheet import read_sheet
 from learning.data.table import pool_of
+from learning.data.telemetry import arrange
 from learning.inputs.code import described, load_module
 from learning.inputs.errors import InputError
 from learning.inputs.tables import find_column, from_frame, optional_column
@@ -38,7 +39,9 @@ def load(settings: PythonSettings, holders: Sequence[Holder], seed: int) -> Data
         | {"source": "table", "label": find_column(table, "label", path)}
         | {"test_rows": {test: True} if test else None}
     )
-    sheet = read_sheet(table, path, None, as_table, Roster(holders))
-    pool = pool_of([sheet], as_table, holders)
+    read = arrange(table, path, as_table)
+    table = read.table
+    pool = pool_of([read_sheet(table, path, None, as_table, Roster(holders))], as_table, holders)
+    pool = replace(pool, notes=(*read.notes, *pool.notes))
     synthetic = bool(getattr(module, "SYNTHETIC", False))
     return replace(deal(pool, settings, holders, seed), synthetic=synthetic, files={path: None})

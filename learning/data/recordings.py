@@ -14,6 +14,7 @@ from learning.data.cuts import groups, run_lengths, run_starts, thin
 from learning.data.dataset import Dataset, Holder, Ints
 from learning.data.holdout import HeldOut, check_held_out
 from learning.data.joined_signal import JoinedSignal, common_rate, read_joined
+from learning.data.layout import FileLayout
 from learning.data.manifest import Entry, read_manifest
 from learning.data.settings import RecordingsSettings
 from learning.data.split import Part, Split, needed_parts
@@ -97,7 +98,7 @@ def load(settings: RecordingsSettings, holders: Sequence[Holder], seed: int) -> 
     if len(unheld := np.setdiff1d(np.flatnonzero(in_use), held)):
         notes.append(f"No client holds {listed(classes[label] for label in unheld)}.")
     return replace(
-        assemble(placed, settings, holders, seed, notes),
+        assemble(placed, settings, holders, seed, [*joined.notes, *notes]),
         files=dict.fromkeys([settings.file, *(entry.file for entry in entries)]),
         reading=_reading(settings, entries, joined, rate_hz),
         caveats=tuple(event_caveats(split.cut_for_test(strata), "recording")),
@@ -228,4 +229,5 @@ def _reading(
         "signals": [name for name in joined.signals if name not in unread],
         "variables": list(entries[0].variables),
         "manifest": settings.file.name,
+        **settings.model_dump(mode="json", include=set(FileLayout.model_fields), exclude_none=True),
     }

@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, field_validator, model_validator
 
+from learning.data.layout import FileLayout, FillValues, TableLayout
 from learning.inputs.settings import InputPath, Settings
 
 MAX_ROWS_PER_CLIENT = 10_000_000
@@ -134,13 +135,13 @@ class EsaSettings(PoolSettings):
     `$XDG_CACHE_HOME`, or else in `~/.cache`."""
 
 
-class TableSettings(RowSettings):
+class TableSettings(TableLayout, RowSettings):
     """Your own telemetry, with one row for each sample."""
 
     source: Literal["table"]
     """Selects this source."""
     file: InputPath
-    """A CSV or Parquet file, or a glob with one file for each satellite, named after it."""
+    """A CSV, Parquet or Excel file, or a glob with one file for each satellite, named after it."""
     label: Name | None = None
     """The column that holds each row's class."""
     labels: InputPath | None = None
@@ -174,7 +175,7 @@ class RecordingsClient(Settings):
     """Its classes. Without them, all of its platform."""
 
 
-class RecordingsSettings(OwnDataSettings):
+class RecordingsSettings(FileLayout, OwnDataSettings):
     """Signal files, cut into windows."""
 
     source: Literal["recordings"]
@@ -195,7 +196,7 @@ class RecordingsSettings(OwnDataSettings):
     """Held-out working conditions: the test rows are all of their windows."""
 
 
-class PythonSettings(RowSettings):
+class PythonSettings(FillValues, RowSettings):
     """Rows that your own code makes or reads."""
 
     source: Literal["python"]

@@ -8,14 +8,14 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from learning.data.anomaly_log import label_rows
+from learning.data.anomaly_log import episode_names, label_rows
 from learning.data.audit.channels import Timeline
 from learning.data.audit.copies import originals
 from learning.data.audit.fills import refuse_fills
 from learning.data.audit.names import SATELLITE_NAME
 from learning.data.audit.order import Succession, succession
 from learning.data.dataset import Dataset, Holder, Ints
-from learning.data.files import is_pattern, matching_files, require
+from learning.data.files import file_notes, is_pattern, matching_files, require
 from learning.data.holdout import HeldOut, future, held_out_clients
 from learning.data.partition import named_channels, ordered_classes
 from learning.data.pool import Pool, deal
@@ -24,9 +24,10 @@ from learning.data.settings import TableSettings
 from learning.data.sheet import Kind, Sheet, joined, read_sheet, time_order
 from learning.data.split import episodes
 from learning.data.table_inputs import choose_inputs, input_values
+from learning.data.telemetry import read_telemetry, saved_reading
 from learning.inputs.errors import InputError, SettingError
 from learning.inputs.names import plain, positions, quoted
-from learning.inputs.tables import MAX_FILE_BYTES, Times, categories, optional_column, read_table
+from learning.inputs.tables import MAX_FILE_BYTES, Times, categories, optional_column
 
 MOST_SATELLITES = 10_000
 FEWEST_ROWS = 10
@@ -41,15 +42,13 @@ def load(settings: TableSettings, holders: Sequence[Holder], seed: int) -> Datas
     owners: dict[Path, int | None] = dict.fromkeys(files)
     if is_pattern(settings.file) and not settings.client:
         owners = dict(zip(files, roster.of_files(files), strict=True))
-    names = (settings.label, settings.episode)
-    sheets = [
-        read_sheet(read_table(file, names=names), file, who, settings, roster)
-        for file, who in owners.items()
-    ]
+    read = [read_telemetry(file, settings) for file in files]
+    sheets = [read_sheet(one.table, one.path, owners[one.path], settings, roster) for one in read]
     pool = pool_of(sheets, settings, holders)
+    pool = replace(pool, notes=(*file_notes({one.path: one.notes for one in read}), *pool.notes))
     given = {file: None if who is None else holders[who].name for file, who in owners.items()}
     log = {settings.labels: None} if settings.labels else {}
-    reading = {"time": settings.time} if settings.time else {}
+    reading = saved_reading(read)
     return replace(deal(pool, settings, holders, seed), files=given | log, reading=reading)
 
 
@@ -129,7 +128,8 @@ def _labels(
     """The class of each row in `order`, the classes, the normal one, and notes."""
     if settings.labels and time is not None:
         log = require(settings.labels, "data.labels")
-        logged = label_rows(log, time, client, roster, settings.normal or "normal")
+        named = episode_names([sheet.table for sheet in sheets], settings.episode, order)
+        logged = label_rows(log, time, client, roster, settings.normal or "normal", named)
         codes, names, notes = logged.codes, logged.names, logged.notes
     else:
         codes, names = _label_cells(sheets)

@@ -12,10 +12,12 @@ from numpy.typing import NDArray
 from learning.data import signals
 from learning.data.columns import is_time, matrix
 from learning.data.dataset import Raw
+from learning.data.layout import TableReading
 from learning.data.manifest import Entry, read_manifest, variable_names
+from learning.data.telemetry import read_new
 from learning.inputs.errors import InputError
 from learning.inputs.names import listed, plain
-from learning.inputs.tables import cell_error, check_size, find_column, optional_column, read_table
+from learning.inputs.tables import cell_error, check_size, find_column, optional_column
 
 
 def read_rows(
@@ -39,13 +41,15 @@ def read_rows(
                 f"{path}: --variable and --sample-rate-hz are for recordings, and this model reads "
                 "rows of a table; leave them out"
             )
-        return _table_rows(path, channels, reading.get("time"))
+        return _table_rows(path, channels, reading)
     listed_as = _listing(path, reading["manifest"])
     variables = variable_names(variable) or (listed_as.variables if listed_as else ())
     rate_hz = (
         sample_rate_hz or (listed_as and listed_as.sample_rate_hz) or _usual_rate(reading, path)
     )
-    signal = signals.read_signal(path, variables or _variables_like(reading["variables"], path))
+    variables = variables or tuple(_variables_like(reading["variables"], path))
+    layout = TableReading.model_validate(reading)
+    signal = signals.read_signal(path, variables, layout, keep_gaps=True)
     ratio = signals.resampling_ratio(rate_hz, reading["sample_rate_hz"], path)
     samples = signals.resample(signal.ordered_as(reading["signals"], path), ratio, path)
 
@@ -58,11 +62,16 @@ def read_rows(
     where = pd.DataFrame({"first_sample": starts * ratio.denominator // ratio.numerator})
     if rate_hz:
         where["time_s"] = starts / float(ratio * rate_hz)
-    return signals.windows(samples[:, read], starts, window), where
+    x = signals.windows(samples[:, read], starts, window)
+    if (gaps := np.isnan(x).any(axis=1)).any():
+        where["missing"] = np.where(gaps, "fill values", "")
+    return x, where
 
 
-def _table_rows(path: Path, channels: Sequence[str], time: str | None) -> tuple[Raw, pd.DataFrame]:
-    table = read_table(path)
+def _table_rows(
+    path: Path, channels: Sequence[str], reading: Mapping[str, Any]
+) -> tuple[Raw, pd.DataFrame]:
+    table, time = read_new(path, channels, reading), reading.get("time")
     spelling = {plain(column): column for column in table.columns}
     if len(lacking := [name for name in channels if plain(name) not in spelling]) > 1:
         raise InputError(f"{path}: lacks the columns {listed(lacking)}, which the model reads")

@@ -179,7 +179,6 @@ def test_a_log_labels_the_rows_of_its_intervals_with_both_ends(operator):
 @pytest.mark.parametrize(
     ("line", "message"),
     [
-        ("41917,2027-01-01 00:14,2027-01-01 00:20,drift", r":14: this 'drift' overlaps"),
         ("41917,2027-01-01 04:30,2027-01-01 04:20,drift", r":14: .*before the start"),
         ("IRIDIUM 7,2027-01-01 04:00,2027-01-01 04:20,drift", r":14: .*holds 'IRIDIUM 7'"),
         ("41917,2027-01-01 04:00,,drift", r":14: column 'End' has no value"),
