@@ -29,7 +29,7 @@ def test_run_says_what_its_summary_holds(command, tmp_path):
 
 
 def test_the_horizon_is_a_success_and_unreachable_clients_are_named(command, tmp_path):
-    path = extending(tmp_path, "duration_h: 0.01\nlinks: {access: {rate_mbps: 1e-6}}")
+    path = extending(tmp_path, "duration_h: 0.01\nlinks: {access: {rate_mbps: 1e-9}}")
     status, out, _ = command("run", path, "--out", "short", "--no-figures")
     assert status == 0
     assert "ran out of time" in out
