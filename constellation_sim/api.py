@@ -69,11 +69,12 @@ def link_graph(scenario: Scenario | str | Path, time_s: float) -> "nx.DiGraph[st
 
     scenario = _loaded(scenario)
     with scenario.explain():
-        plan = contact_plan(scenario)
+        plan = _kept_plan(scenario)
         if not 0 <= time_s <= plan.horizon_s:
             raise InputError(f"time_s is {time_s:g}; give seconds from 0 to {plan.horizon_s:g}")
         rate_mbps = rate_function(scenario.links, plan.constellation.nodes)
-        return graph.link_graph(plan, time_s, rate_mbps)
+        names = [node.name for node in plan.constellation.nodes]
+        return graph.link_graph(plan, time_s, rate_mbps, names, plan.links)
 
 
 def figure(
@@ -97,6 +98,17 @@ def contact_plan(scenario: Scenario) -> ContactPlan:
         )
     constellation = build_constellation(scenario.groups, scenario.start)
     return ContactPlan(constellation, scenario.links, scenario.horizon_s)
+
+
+_kept: tuple[Scenario, ContactPlan] | None = None
+
+
+def _kept_plan(scenario: Scenario) -> ContactPlan:
+    """A loaded scenario's plan is kept between calls, since a graph needs far less time."""
+    global _kept
+    if _kept is None or _kept[0] is not scenario:
+        _kept = scenario, contact_plan(scenario)
+    return _kept[1]
 
 
 def _loaded(scenario: Scenario | str | Path) -> Scenario:

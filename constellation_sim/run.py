@@ -10,8 +10,9 @@ from functools import cache, partial
 from importlib.metadata import version
 from pathlib import Path
 
+from constellation_sim.fleet.assembly import Setup
 from constellation_sim.fleet.progress import Progress
-from constellation_sim.fleet.simulation import Setup, Simulation
+from constellation_sim.fleet.simulation import Simulation
 from constellation_sim.fleet.summary import run_summary
 from constellation_sim.fleet.tables import run_tables
 from constellation_sim.orbits.constellation import build_constellation

@@ -3,6 +3,7 @@
 import dataclasses
 import math
 from collections.abc import Hashable, Iterator, Mapping, MutableMapping
+from functools import partial
 from typing import Any, NamedTuple
 from weakref import WeakKeyDictionary
 
@@ -14,7 +15,7 @@ from learning.networks import Network
 from learning.raw_rows import Telemetry
 from learning.rows import Rows
 from learning.settings import CodecName
-from learning.weights import Change, Weights
+from learning.weights import Change, Weights, derived
 
 HEADER_BYTES = 64
 NUMBER_BYTES = 8
@@ -62,9 +63,30 @@ _snapshots: WeakKeyDictionary[Weights, Weights] = WeakKeyDictionary()
 def snapshot(weights: Weights) -> Weights:
     """A copy. All who are sent the same weights share it, so it is scored and saved once."""
     copy = _snapshots.get(weights)
-    if copy is None or not torch.equal(copy.values, weights.values):
-        copy = _snapshots[weights] = weights.with_values(weights.values.detach().clone())
+    if copy is None or not (weights.pending or torch.equal(copy.values, weights.values)):
+        copy = _snapshots[weights] = weights.with_values(derived(_copied, weights))
     return copy
+
+
+def _copied(tensor: Tensor) -> Tensor:
+    return tensor.detach().clone()
+
+
+def _coded_bytes(codec: CodecName, values: int) -> int:
+    """Of so many float32 values in one tensor."""
+    if codec == "int8" and values:
+        return values + INT8_RANGE_BYTES
+    return values * (2 if codec == "float16" else 4)
+
+
+def _coded(codec: CodecName, tensor: Tensor) -> Tensor:
+    if codec == "float16":
+        return tensor.clamp(-FLOAT16_MAX, FLOAT16_MAX).half().float()
+    if codec == "int8" and tensor.numel():
+        low, high = tensor.aminmax()
+        if (step := (high - low) / 255) > 0:
+            return low + ((tensor - low) / step).round() * step
+    return _copied(tensor)
 
 
 def _fields(message: Any) -> Mapping[Any, Any] | None:
@@ -109,6 +131,11 @@ class _Packer:
                 return self._weights(part, place)
             case Change() if self.codec.name == "top_k":
                 return Change(self._thinned(part.values, place))
+            case Change() if part.pending:
+                self.size_bytes += _coded_bytes(self.codec.name, part.size)
+                return Change(derived(partial(_coded, self.codec.name), part), part.size)
+            case Change():
+                return Change(self.pack(part.values, place))
             case Rows():
                 return self._rows(part)
             case Tensor():
@@ -130,9 +157,15 @@ class _Packer:
 
     def _weights(self, weights: Weights, place: tuple[Hashable, ...]) -> Weights:
         network = weights.network
-        if self.codec.name in ("float16", "int8"):
-            tensors = {name: self._tensor(tensor) for name, tensor in weights.tensors().items()}
-            return weights.with_values(network.flatten(tensors))
+        if (codec := self.codec.name) in ("float16", "int8"):
+
+            def coded(values: Tensor) -> Tensor:
+                tensors = network.split(values).items()
+                return network.flatten({name: _coded(codec, tensor) for name, tensor in tensors})
+
+            sizes = (math.prod(entry.shape) for entry in network.layout.values())
+            self.size_bytes += sum(_coded_bytes(codec, size) for size in sizes)
+            return weights.with_values(derived(coded, weights))
         if self.codec.name == "top_k" and network in self.bases:
             # Running statistics go whole: a variance with a late correction could turn negative.
             trainable = network.trainable_size
@@ -140,7 +173,7 @@ class _Packer:
             change = self._thinned(weights.values[:trainable] - base, (*place, network))
             statistics = self._tensor(weights.values[trainable:])
             return weights.with_values(torch.cat([base + change, statistics]))
-        self.size_bytes += weights.values.nbytes
+        self.size_bytes += 4 * weights.size if weights.pending else weights.values.nbytes
         return snapshot(weights)
 
     def _rows(self, rows: Rows) -> Rows:
@@ -152,19 +185,13 @@ class _Packer:
 
     def _exact(self, tensor: Tensor) -> Tensor:
         self.size_bytes += tensor.nbytes
-        return tensor.detach().clone()
+        return _copied(tensor)
 
     def _tensor(self, tensor: Tensor) -> Tensor:
-        coded = tensor.dtype == torch.float32 and tensor.numel() > 0
-        if coded and self.codec.name == "float16":
-            self.size_bytes += 2 * tensor.numel()
-            return tensor.clamp(-FLOAT16_MAX, FLOAT16_MAX).half().float()
-        if coded and self.codec.name == "int8":
-            self.size_bytes += tensor.numel() + INT8_RANGE_BYTES
-            low, high = tensor.aminmax()
-            step = (high - low) / 255
-            return low + ((tensor - low) / step).round() * step if step > 0 else tensor.clone()
-        return self._exact(tensor)
+        if tensor.dtype != torch.float32:
+            return self._exact(tensor)
+        self.size_bytes += _coded_bytes(self.codec.name, tensor.numel())
+        return _coded(self.codec.name, tensor)
 
     def _thinned(self, change: Tensor, place: tuple[Hashable, ...]) -> Tensor:
         kept = math.ceil(self.codec.top_k_fraction * change.numel())

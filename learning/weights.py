@@ -1,20 +1,45 @@
 """A network's weights as a value: never changed in place, and cheap to average."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Sequence
 
 import torch
 from torch import Tensor
 
 from learning.networks import Network
+from learning.pending import Pending
 
 
-@dataclass(frozen=True, eq=False)
-class Weights:
+class Vector:
+    """Values that may still be pending. Arithmetic keeps them so, and `values` computes them."""
+
+    def __init__(self, values: Tensor | Pending[Tensor], size: int) -> None:
+        self._values, self.size = values, size
+
+    @property
+    def values(self) -> Tensor:
+        return self._values.get() if isinstance(self._values, Pending) else self._values
+
+    @property
+    def pending(self) -> Pending[Tensor] | None:
+        return self._values if isinstance(self._values, Pending) and not self._values.done else None
+
+
+def derived(function: Callable[..., Tensor], *inputs: Vector) -> Tensor | Pending[Tensor]:
+    """A function of the inputs' values: now if they are all known, or else once they are."""
+
+    def apply() -> Tensor:
+        return function(*(vector.values for vector in inputs))
+
+    waiting = [pending for vector in inputs if (pending := vector.pending)]
+    return waiting[0].backlog.add_function(apply, waiting) if waiting else apply()
+
+
+class Weights(Vector):
     """One flat float32 vector, which includes BatchNorm's running statistics."""
 
-    network: Network
-    values: Tensor
+    def __init__(self, network: Network, values: Tensor | Pending[Tensor]) -> None:
+        super().__init__(values, network.size)
+        self.network = network
 
     @classmethod
     def initial(cls, network: Network, seed: int) -> "Weights":
@@ -23,31 +48,38 @@ class Weights:
     def tensors(self) -> dict[str, Tensor]:
         return self.network.split(self.values)
 
-    def with_values(self, values: Tensor) -> "Weights":
+    def with_values(self, values: Tensor | Pending[Tensor]) -> "Weights":
         return Weights(self.network, values)
 
     def __add__(self, change: "Change") -> "Weights":
-        return self.with_values(self.values + change.values)
+        return self.with_values(derived(torch.add, self, change))
 
     def __sub__(self, earlier: "Weights") -> "Change":
-        return Change(self.values - earlier.values)
+        return Change(derived(torch.sub, self, earlier), self.size)
 
 
-@dataclass(frozen=True, eq=False)
-class Change:
+class Change(Vector):
     """A difference of weights. Unlike weights, it can be thinned, and the rest sent later."""
 
-    values: Tensor
+    def __init__(self, values: Tensor | Pending[Tensor], size: int = 0) -> None:
+        super().__init__(values, values.numel() if isinstance(values, Tensor) else size)
+
+    def __add__(self, other: "Change") -> "Change":
+        return Change(derived(torch.add, self, other), self.size)
 
     def __mul__(self, factor: float) -> "Change":
-        return Change(self.values * factor)
+        return Change(derived(lambda values: values * factor, self), self.size)
 
 
 def weighted_mean(models: Sequence[Weights], shares: Iterable[float] | None = None) -> Weights:
     """The mean of weights of one network. The shares need not add up to 1."""
     shares = [1.0] * len(models) if shares is None else list(shares)
     total = sum(shares)
-    mean = torch.zeros_like(models[0].values)
-    for model, share in zip(models, shares, strict=True):
-        mean.add_(model.values, alpha=share / total if total else 1 / len(models))
-    return models[0].with_values(mean)
+
+    def mean(*vectors: Tensor) -> Tensor:
+        result = torch.zeros_like(vectors[0])
+        for values, share in zip(vectors, shares, strict=True):
+            result.add_(values, alpha=share / total if total else 1 / len(vectors))
+        return result
+
+    return models[0].with_values(derived(mean, *models))

@@ -11,7 +11,7 @@ class Round:
     start_s: float
     end_s: float
     participants: set[str] = field(default_factory=set)
-    """The clients whose replies the relay took in during it."""
+    """The clients whose replies a relay took in during it, or whose programs trained in it."""
     asked: bool = False
     """Whether the relay sent a step during it."""
     gave_up: bool = False
@@ -25,7 +25,7 @@ class Round:
 
 @dataclass
 class Cargo:
-    """What the network does not know about a message. The list of these is in its order."""
+    """What the network does not know about a message."""
 
     raw_rows: int
     staleness: int | None = None
@@ -55,8 +55,10 @@ class Noted(NamedTuple):
 
 @dataclass
 class Journal:
+    clients: set[str] = field(default_factory=set)
     rounds: list[Round] = field(default_factory=list)
-    cargo: list[Cargo] = field(default_factory=list)
+    cargo: dict[int, Cargo] = field(default_factory=dict)
+    """By the message's number."""
     failures: list[Failure] = field(default_factory=list)
     notes: list[Noted] = field(default_factory=list)
     scores: list[dict[str, float | None]] = field(default_factory=list)

@@ -1,12 +1,15 @@
 """Watch what the nodes deploy, and score it at a bounded rate, at no cost to the simulation."""
 
+from collections import deque
 from collections.abc import Mapping, Sequence
+from typing import NamedTuple
 
 import simpy
 
 from constellation_sim.fleet.journal import Journal
 from constellation_sim.fleet.steps import Satellite
 from constellation_sim.network.network import Network
+from learning.pending import Backlog
 from learning.scores import Scorer, Scores
 from learning.weights import Weights
 
@@ -16,7 +19,15 @@ SCORES_PER_FLEET = 16
 """Outside rounds, how often the fleet is scored while each client deploys once."""
 
 
+class _Moment(NamedTuple):
+    when: dict[str, float | None]
+    server: Mapping[str, Weights]
+    clients: list[Weights]
+
+
 class Observer:
+    """Weights that are still pending are noted, and scored once they have been computed."""
+
     def __init__(
         self,
         env: simpy.Environment,
@@ -24,31 +35,33 @@ class Observer:
         satellites: Sequence[Satellite],
         scorer: Scorer,
         journal: Journal,
+        backlog: Backlog,
     ) -> None:
-        self.server: dict[str, Weights] = {}
-        self.round = 0
+        self.in_round = False
         self.asynchronous = False
         """Whether the relay takes replies one by one. Then its rounds mean nothing to scoring."""
         self.watching = True
-        self._env = env
-        self._network = network
-        self._satellites = satellites
-        self._scorer = scorer
-        self._journal = journal
-        self._unscored = self._updates = 0
+        self._env, self._network, self._satellites = env, network, satellites
+        self._scorer, self._journal, self._backlog = scorer, journal, backlog
+        self._relays: dict[int, dict[str, Weights]] = {}
+        self._moments: deque[_Moment] = deque()
+        self._unscored = self._updates = self._noted = 0
+        backlog.when_empty = self._catch_up
 
     @property
-    def clients(self) -> list[Weights]:
-        return [satellite.deployed for satellite in self._satellites]
+    def server(self) -> Mapping[str, Weights]:
+        """What the first relay has deployed, of those that work if any does."""
+        first = min(self._relays, key=lambda n: (self._network.has_failed(n), n), default=None)
+        return {} if first is None else self._relays[first]
 
     @property
     def accuracy(self) -> float | None:
         latest = self._journal.scores[-1] if self._journal.scores else {}
-        return latest.get("server_accuracy" if self.server else "client_accuracy")
+        return latest.get("server_accuracy" if self._relays else "client_accuracy")
 
-    def deploy_on_relay(self, models: Mapping[str, Weights]) -> None:
-        self.server = dict(models)
-        if self.asynchronous or not (self.round or self._journal.rounds):
+    def deploy_on_relay(self, node: int, models: Mapping[str, Weights]) -> None:
+        self._relays[node] = dict(models)
+        if self.asynchronous or not self._journal.rounds:
             self._updates += 1
             self._unscored += 1
             self._score_every_so_often(self._updates)
@@ -60,31 +73,47 @@ class Observer:
             satellite.deployed = weights
             self._deployed()
 
-    def end_round(self) -> None:
-        if not (self.asynchronous and self.server):
-            self._score_every_so_often(self.round)
-        self.round = 0
+    def end_round(self, round: int) -> None:
+        if not (self.asynchronous and self._relays):
+            self._score_every_so_often(round, round)
 
-    def _score_every_so_often(self, count: int) -> None:
+    def finish(self) -> Scores:
+        self._backlog.run()
+        return self._score(self._now(), final=True)
+
+    def _score_every_so_often(self, count: int, round: int = 0) -> None:
         # Not from the rounds that are allowed: the horizon or a target may end the run far sooner.
-        if self.watching and self._unscored and count % (1 + count // DENSE_SCORES) == 0:
-            self.score()
+        if self._unscored and count % (1 + count // DENSE_SCORES) == 0:
+            self._note(round)
 
     def _deployed(self) -> None:
         self._unscored += 1
         # The stride grows with the log, so that a long run without rounds stays cheap to score.
         stride = len(self._satellites) // SCORES_PER_FLEET
-        stride = max(stride, 1) * (1 + len(self._journal.scores) // DENSE_SCORES) ** 2
-        if self.watching and not self.round and self._unscored >= stride:
-            self.score()
+        stride = max(stride, 1) * (1 + self._noted // DENSE_SCORES) ** 2
+        if not self.in_round and self._unscored >= stride:
+            self._note()
 
-    def score(self, final: bool = False) -> Scores:
-        scores = self._scorer.score(self.server, self.clients, final)
-        self._unscored = 0
-        moment = {
+    def _note(self, round: int = 0) -> None:
+        self._unscored, self._noted = 0, self._noted + 1
+        if self.watching:
+            self._moments.append(self._now(round))
+            if not self._backlog.jobs:
+                self._catch_up()
+
+    def _now(self, round: int = 0) -> _Moment:
+        when: dict[str, float | None] = {
             "time_s": float(self._env.now),
-            "round": len(self._journal.rounds),
+            "round": round or len(self._journal.rounds),
             "bytes_total": self._network.bytes_moved,
         }
-        self._journal.scores.append(moment | scores.summary)
+        return _Moment(when, self.server, [satellite.deployed for satellite in self._satellites])
+
+    def _catch_up(self) -> None:
+        while self._moments:
+            self._score(self._moments.popleft())
+
+    def _score(self, moment: _Moment, final: bool = False) -> Scores:
+        scores = self._scorer.score(moment.server, moment.clients, final)
+        self._journal.scores.append(moment.when | scores.summary)
         return scores

@@ -19,5 +19,9 @@ class Ending(NamedTuple):
     detail: str = ""
 
 
+class NodeFailedError(Exception):
+    """Ends the program of a node that has failed for good."""
+
+
 class EndedError(Exception):
     """Ends the run early, from wherever the cause is found. Its argument is the `Ending`."""

@@ -5,8 +5,9 @@ from dataclasses import dataclass, replace
 
 import pandas as pd
 
+from constellation_sim.fleet.assembly import Setup
 from constellation_sim.fleet.progress import Ending
-from constellation_sim.fleet.simulation import Rehearsal, Setup, Simulation
+from constellation_sim.fleet.simulation import Rehearsal, Simulation
 from constellation_sim.network.settings import NetworkSettings
 from learning.training.inference import CPU
 from learning.training.trainer import Trainer

@@ -7,19 +7,19 @@ import numpy as np
 import simpy
 from numpy.typing import ArrayLike
 
-from constellation_sim.fleet.exchange import Exchange
-from constellation_sim.fleet.journal import Journal
-from constellation_sim.fleet.progress import EndedError, Ending
+from constellation_sim.fleet.exchange import Inbox
+from constellation_sim.fleet.progress import EndedError, Ending, NodeFailedError
 from constellation_sim.fleet.steps import Satellite
-from constellation_sim.network.network import Network
+from constellation_sim.fleet.transport import Endpoint
+from constellation_sim.fleet.world import World
 from constellation_sim.network.outlook import RECHECK_S
 from constellation_sim.orbits.arrays import Floats, Ints
-from learning.interface import Mission, Process
-from learning.seeds import stream
+from learning.interface import Process
 
 OUTAGE_RECHECK_S = 60.0
 """How often a relay that waits for a pass looks whether an outage is over."""
 CLOCK_ROUNDING_S = 1e-6
+ALL_FAILED = "Every client has failed for good."
 
 
 def choose(
@@ -47,7 +47,7 @@ class Turns:
         satellite.turns += 1
         self._unserved.add(satellite)
 
-    def served(self, satellite: Satellite, round: int, *, whole_round: bool) -> None:
+    def served(self, satellite: Satellite, round: int, whole_round: bool) -> None:
         if satellite in self._unserved:
             self._unserved.remove(satellite)
             whole_round = True
@@ -57,86 +57,89 @@ class Turns:
             self._lasts_through[satellite] = round
 
 
-class Selection:
-    """Clients go by their number, which is their place among `satellites`."""
+def within_reach_s(world: World, sender: Endpoint, numbers: Ints) -> Floats:
+    """When a small message could reach each client. Those out of reach are named in the results."""
+    if world.network.has_failed(sender.node):
+        raise NodeFailedError
+    nodes = world.exchange.nodes[numbers]
+    times_s = world.network.soonest(nodes, sender.node, local=sender.is_regional)
+    times_s[world.exchange.given_up_until_s[numbers] > world.env.now] = math.inf
+    for number in numbers[times_s == math.inf].tolist():
+        world.journal.unreachable.add(world.clients[number].name)
+    return times_s
 
-    def __init__(
-        self,
-        env: simpy.Environment,
-        network: Network,
-        exchange: Exchange,
-        journal: Journal,
-        mission: Mission,
-        satellites: Sequence[Satellite],
-    ) -> None:
+
+class Selection:
+    """One relay's choice of clients. They go by their number, which is their place in the fleet."""
+
+    def __init__(self, world: World, inbox: Inbox, lottery: np.random.Generator) -> None:
         self.stranded_s: float | None = None
         """Since when the relay has had no step under way, and no client within reach."""
-        self._env, self._network, self._exchange, self._journal = env, network, exchange, journal
-        self._training, self._satellites = mission.training, satellites
-        self._nodes = np.array([satellite.node for satellite in satellites])
-        self._lottery = stream(mission.seed, "selection")
-        self._served_s, self._pass_end_s = np.full((2, len(satellites)), -math.inf)
+        self._world, self._inbox, self._relay, self._lottery = world, inbox, inbox.owner, lottery
+        self._env, self._network, self._exchange = world.env, world.network, world.exchange
+        self._satellites = list(world.satellites.values())
+        self._served_s, self._pass_end_s = np.full((2, len(self._satellites)), -math.inf)
 
     def select(
-        self, count: int | None, *, reachable: bool, per_pass: bool
+        self, count: int | None, among: Sequence[int] | None, reachable: bool, per_pass: bool
     ) -> Process[list[Satellite]]:
+        training, everyone = self._world.mission.training, np.arange(len(self._satellites))
+        numbers = everyone if among is None else np.array(among, np.int64)
         # Every client draws a number, so that one seed gives all methods the same luck.
-        lottery = self._lottery.random(len(self._satellites))
+        lottery = self._lottery.random(len(everyone))
         while True:
-            idle = np.flatnonzero(self._exchange.under_way == 0)
-            soonest_s = self.soonest_s(idle) if reachable else self._alive_s(idle)
+            idle = numbers[self._exchange.under_way[numbers] == 0]
+            if reachable:
+                soonest_s = within_reach_s(self._world, self._relay, idle)
+            else:
+                soonest_s = self._alive_s(idle)
             ready_s = self._next_pass_s(idle) if per_pass else np.zeros(len(idle))
             ready_s[soonest_s == math.inf] = self._env.now + RECHECK_S
             if (ready := ready_s <= self._env.now + CLOCK_ROUNDING_S).any():
                 break
-            yield self._change(idle, soonest_s, ready_s)
-            if per_pass and self._exchange.inbox:
+            none_busy, reached = len(idle) == len(numbers), bool((soonest_s < math.inf).any())
+            if reached or (self._alive_s(idle) < math.inf).any():
+                yield self._arrival_or(float(ready_s.min()), stranded=none_busy and not reached)
+            elif not none_busy:
+                yield self._exchange.arrival
+            elif among is None:
+                raise EndedError(Ending("stalled", ALL_FAILED))
+            else:
+                return []
+            if per_pass and self._inbox.tickets:
                 return []
         self.stranded_s = None
         candidates = [self._satellites[number] for number in idle[ready].tolist()]
         positions = choose(
-            self._training.selection,
-            count or self._training.clients_per_round or len(self._satellites),
+            training.selection,
+            count or training.clients_per_round or len(everyone),
             soonest_s[ready],
             [satellite.turns for satellite in candidates],
             lottery[idle[ready]],
         )
         return [candidates[position] for position in positions]
 
-    def soonest_s(self, numbers: Ints) -> Floats:
-        """When a small message could reach each. Those out of reach are named in the results."""
-        self._exchange.require_relay()
-        times_s = self._network.soonest(self._nodes[numbers])
-        times_s[self._exchange.given_up_until_s[numbers] > self._env.now] = math.inf
-        for number in numbers[times_s == math.inf].tolist():
-            self._journal.unreachable.add(self._satellites[number].peer.name)
-        return times_s
-
     def _alive_s(self, numbers: Ints) -> Floats:
-        failed = [self._network.has_failed(node) for node in self._nodes[numbers].tolist()]
+        failed = [self._network.has_failed(node) for node in self._exchange.nodes[numbers].tolist()]
         return np.where(failed, math.inf, 0.0)
 
     def _next_pass_s(self, numbers: Ints) -> Floats:
         """From when each is in service, and in a pass in which it has had no step yet."""
-        now, served_s = self._env.now, self._exchange.served_s
+        relay, network, served_s = self._relay, self._network, self._exchange.served_s
         for number in numbers[self._served_s[numbers] != served_s[numbers]].tolist():
             time_s = self._served_s[number] = float(served_s[number])
-            self._pass_end_s[number] = self._network.passes.end_s(self._nodes[number], time_s)
-        nodes = self._nodes[numbers]
-        ready_s: Floats = np.maximum(self._network.departures(nodes), self._pass_end_s[numbers])
-        silent = np.isin(nodes, list(self._network.out_of_service()))
-        ready_s[silent] = ready_s[silent].clip(now + OUTAGE_RECHECK_S)
+            node = self._satellites[number].node
+            self._pass_end_s[number] = network.passes.end_s(relay.node, node, time_s)
+        nodes = self._exchange.nodes[numbers]
+        departures_s = network.departures(nodes, relay.node, local=relay.is_regional)
+        ready_s: Floats = np.maximum(departures_s, self._pass_end_s[numbers])
+        silent = np.isin(nodes, list(network.out_of_service()))
+        ready_s[silent] = ready_s[silent].clip(self._env.now + OUTAGE_RECHECK_S)
         return ready_s
 
-    def _change(self, idle: Ints, soonest_s: Floats, ready_s: Floats) -> simpy.Event:
-        """Fires when a reply arrives, or when an idle client may have become ready."""
-        none_busy, reached = len(idle) == len(self._satellites), (soonest_s < math.inf).any()
-        if not reached and (self._alive_s(idle) == math.inf).all():
-            if none_busy:
-                raise EndedError(Ending("stalled", "Every client has failed for good."))
-            return self._exchange.arrival
-        if reached or not none_busy:
+    def _arrival_or(self, time_s: float, *, stranded: bool) -> simpy.Event:
+        if not stranded:
             self.stranded_s = None
         elif self.stranded_s is None:
             self.stranded_s = self._env.now
-        return self._exchange.arrival | self._env.timeout(float(ready_s.min()) - self._env.now)
+        return self._exchange.arrival | self._env.timeout(time_s - self._env.now)

@@ -4,17 +4,21 @@ A step depends only on its client's state and its message. So when one result is
 under way is computed with it, as a script that the exchange later replays in simulated time.
 """
 
-from collections.abc import Generator, Hashable, Sequence
+from collections import defaultdict
+from collections.abc import Generator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
+from itertools import takewhile
 from typing import Any, NamedTuple
 
 import numpy as np
-from torch import Tensor
 
+from constellation_sim.fleet.transport import Endpoint
 from learning.data.dataset import ClientData
-from learning.interface import Client, Mission, Peer, Process, Step
+from learning.interface import Client, Peer, Process, Step
 from learning.jobs import DivergedError, Job
+from learning.mission import Mission
+from learning.pending import Backlog
 from learning.raw_rows import Telemetry
 from learning.rows import Rows
 from learning.seeds import stream
@@ -35,8 +39,6 @@ class Satellite:
     gflops: float | None
     deployed: Weights
     state: dict[str, Any] = field(default_factory=dict)
-    residuals: dict[tuple[str, str], dict[Hashable, Tensor]] = field(default_factory=dict)
-    """What `top_k` has left out, for each direction and kind of message."""
     steps_sent: int = 0
     turns: int = 0
 
@@ -44,7 +46,7 @@ class Satellite:
         channels = self.deployed.network.channels
         self.rows = Rows.of(self.data.train, channels)
         self.validation = Rows.of(self.data.validation, channels)
-        self.telemetry = Telemetry([self.rows.x, self.validation.x])
+        self.endpoint = Endpoint(self.peer, self.node, Telemetry([self.rows.x, self.validation.x]))
 
 
 class Charge(NamedTuple):
@@ -55,10 +57,21 @@ class Charge(NamedTuple):
     flops: float
 
 
+class Basis(NamedTuple):
+    """What a step starts from."""
+
+    state: dict[str, Any]
+    deployed: Weights
+
+    def holds_for(self, satellite: Satellite) -> bool:
+        return self.state is satellite.state and self.deployed is satellite.deployed
+
+
 @dataclass
 class Script:
     """A computed step."""
 
+    basis: Basis
     client: Client
     charges: list[Charge] = field(default_factory=list)
     reply: Any = None
@@ -103,30 +116,53 @@ def results_of(request: object, done: Sequence[Done]) -> Any:
 
 
 class Steps:
-    def __init__(self, mission: Mission, options: object, trainer: Trainer) -> None:
-        self._mission = mission
-        self._options = options
-        self._trainer = trainer
-        self._expected: dict[Call, None] = {}
+    def __init__(
+        self, mission: Mission, options: object, trainer: Trainer, backlog: Backlog
+    ) -> None:
+        self._mission, self._options = mission, options
+        self._trainer, self._backlog = trainer, backlog
+        self._queued: dict[Satellite, list[Call]] = defaultdict(list)
+        self._uncomputed: dict[Call, None] = {}
 
     def expect(self, call: Call) -> None:
-        """This step will run next on its client, unless its message is lost."""
-        self._expected[call] = None
+        """This step will run on its client after those before it, unless its message is lost."""
+        self._queued[call.satellite].append(call)
+        self._uncomputed[call] = None
 
     def forget(self, call: Call) -> None:
-        self._expected.pop(call, None)
+        self._queued[call.satellite].remove(call)
+        self._uncomputed.pop(call, None)
 
     def script(self, call: Call) -> Script:
+        """A step that was computed from a state that never came about is computed again."""
+        if call.script and not call.script.basis.holds_for(call.satellite):
+            for stale in self._queued[call.satellite]:
+                stale.script, self._uncomputed[stale] = None, None
         if call.script is None:
-            calls = list(self._expected | {call: None})
-            self._expected.clear()
-            self._compute(calls)
+            self._backlog.run()
+            while self._uncomputed:
+                bases = {each: basis for each in self._uncomputed if (basis := self._basis(each))}
+                self._compute(bases)
+                for each in bases:
+                    del self._uncomputed[each]
         assert call.script
         return call.script
 
-    def _compute(self, calls: Sequence[Call]) -> None:
+    def _basis(self, call: Call) -> Basis | None:
+        """What the client's earlier steps will leave. None until they have been computed."""
+        basis = Basis(call.satellite.state, call.satellite.deployed)
+        for earlier in takewhile(lambda each: each is not call, self._queued[call.satellite]):
+            if earlier.script is None:
+                return None
+            if not earlier.script.failure:
+                basis = Basis(earlier.script.client.state, earlier.script.client.deployed)
+        return basis
+
+    def _compute(self, calls: Mapping[Call, Basis]) -> None:
         """Advance all the steps together, each to its next request, until all have returned."""
-        waiting: list[tuple[Any, Sequence[Done] | None]] = [(self._run(c), None) for c in calls]
+        waiting: list[tuple[Any, Sequence[Done] | None]] = [
+            (self._run(*each), None) for each in calls.items()
+        ]
         while waiting:
             asked = []
             for process, done in waiting:
@@ -137,7 +173,7 @@ class Steps:
             results = iter(self._trainer.run([order for _, orders in asked for order in orders]))
             waiting = [(process, [next(results) for _ in orders]) for process, orders in asked]
 
-    def _run(self, call: Call) -> Process[None]:
+    def _run(self, call: Call, basis: Basis) -> Process[None]:
         """Yields lists of orders, and records the step in the call's script."""
         satellite, mission = call.satellite, self._mission
         random = stream(mission.seed, "step", satellite.peer.name, call.number)
@@ -146,11 +182,11 @@ class Steps:
             *satellite.peer,
             satellite.rows,
             satellite.validation,
-            dict(satellite.state),
+            dict(basis.state),
             random,
-            satellite.deployed,
+            basis.deployed,
         )
-        script = call.script = Script(client)
+        script = call.script = Script(basis, client)
         process = call.step(client, call.message, self._options)
         if not isinstance(process, Generator):
             script.reply = process

@@ -6,7 +6,8 @@ from typing import Any
 
 import pandas as pd
 
-from constellation_sim.fleet.simulation import Outcome, Setup
+from constellation_sim.fleet.assembly import Setup
+from constellation_sim.fleet.simulation import Outcome
 from constellation_sim.network.logs import CAUSES
 from constellation_sim.network.roles import network_warnings
 from learning.inputs.names import listed

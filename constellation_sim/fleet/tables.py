@@ -5,15 +5,20 @@ from dataclasses import asdict
 import numpy as np
 import pandas as pd
 
+from constellation_sim.fleet.assembly import Setup
 from constellation_sim.fleet.journal import Failure, Noted
-from constellation_sim.fleet.simulation import Outcome, Setup
+from constellation_sim.fleet.simulation import Outcome
 from learning.data.dataset import Dataset
 from learning.scores import ClientScores
 
 
 def run_tables(setup: Setup, outcome: Outcome) -> dict[str, pd.DataFrame]:
     journal, transfers = outcome.journal, outcome.network_tables["transfers"]
-    cargo = pd.DataFrame(map(asdict, journal.cargo), columns=["raw_rows", "staleness", "late"])
+    cargo = pd.DataFrame(
+        map(asdict, journal.cargo.values()),
+        list(journal.cargo),
+        columns=["raw_rows", "staleness", "late"],
+    )
     types = {"raw_rows": "int64", "staleness": "Int64", "late": "bool"}
     return outcome.network_tables | {
         "messages": outcome.network_tables["messages"].join(cargo.astype(types)),

@@ -14,7 +14,7 @@ from constellation_sim.network.flows import PLANNING_STEP_S, Carrier, Contact
 from constellation_sim.network.gate import Gate
 from constellation_sim.network.outages import outage_targets
 from constellation_sim.network.outlook import Outlook
-from constellation_sim.network.roles import leading_relay
+from constellation_sim.network.roles import relay_sites
 from constellation_sim.network.routes import Router
 from constellation_sim.network.settings import NetworkSettings
 from constellation_sim.network.timetable import Edge, Timetable
@@ -55,11 +55,11 @@ def capacity_table(
     if settings.network != "ideal":
         plan = ContactPlan(constellation, settings.links, horizon_s)
     gate = Gate(Agenda(simpy.Environment(), horizon_s))
-    timetable = Timetable(nodes, plan, settings, gate)
+    timetable = Timetable(nodes, plan, settings)
     timetable.cover(horizon_s)
     timetable.lookahead_s = math.inf  # whoever can be reached at all before the horizon
     router = Router(timetable)
-    relay = leading_relay(nodes)
+    relay = relay_sites(nodes)[0]
     first_s = Outlook(relay, timetable, router, gate).soonest_s(timetable.site, 0.0)
 
     def supply(site: int, *, outwards: bool) -> Supply:

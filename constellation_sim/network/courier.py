@@ -39,10 +39,17 @@ class Courier:
         gate.listeners.append(self._gate_changed)
 
     def post(
-        self, origin: int, destination: int, size: int, kind: str, round: int, event: simpy.Event
+        self,
+        origin: int,
+        destination: int,
+        size: int,
+        kind: str,
+        round: int,
+        local: bool,
+        event: simpy.Event,
     ) -> None:
         number, now, holder = len(self.messages), self._agenda.now, self._timetable.site[origin]
-        message = Message(number, round, kind, origin, destination, size, now, event, holder)
+        message = Message(number, round, kind, origin, destination, size, now, event, holder, local)
         self.messages.append(message)
         self.under_way[message] = None
         if self._gate.has_failed(origin):
@@ -95,7 +102,7 @@ class Courier:
         head, message.obstacles = None, []
         if message.edge is not None and message.crossed_bytes:
             head = (message.edge, message.size_bytes - message.crossed_bytes)
-        request = Request(*ends, now, message.size_bytes, head)
+        request = Request(*ends, now, message.size_bytes, head, local=message.local)
         route = self._router.route(request)
         if not route or not self._timetable.multi_hop:
             return route

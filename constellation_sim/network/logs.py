@@ -99,12 +99,18 @@ class TransferLog:
         return _name(table, nodes, "sender", "receiver")
 
 
+def _direction(origin: Node, destination: Node) -> str:
+    if origin.role == destination.role:
+        return "across"
+    return "down" if origin.role == "relay" else "up"
+
+
 def messages_table(messages: Sequence[Message], nodes: Sequence[Node]) -> pd.DataFrame:
     """The latency of a message that did not arrive runs until it was given up, or the run ended."""
     rows = (
         (
             each.number, each.round, each.kind, each.origin, each.destination,
-            "down" if nodes[each.origin].role == "relay" else "up",
+            _direction(nodes[each.origin], nodes[each.destination]),
             each.size_bytes, each.fate, each.sent_s,
             each.end_s if each.fate == "delivered" else np.nan, each.hops,
             each.waiting_s, each.acquisition_s, each.queueing_s, each.sending_s,

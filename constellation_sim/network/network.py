@@ -1,6 +1,7 @@
 """The network as a fleet sees it: send a message, compute, ask who is next, and take the logs."""
 
-from functools import partial
+from collections.abc import Callable
+from functools import cache, partial
 
 import pandas as pd
 import simpy
@@ -54,11 +55,12 @@ class Network:
         self._gate = gate = Gate(agenda)
         self._batteries = Batteries(constellation, {} if ideal else settings.power, agenda, gate)
         self._computers = Computers(agenda, gate, self._batteries)
-        timetable = Timetable(nodes, self.plan, settings, gate)
+        timetable = Timetable(nodes, self.plan, settings, gate.ended)
         router = Router(timetable)
         self.lookahead_s = timetable.lookahead_s
-        self.passes = Passes(self.relay, timetable)
-        self._outlook = Outlook(self.relay, timetable, router, gate)
+        self.passes = Passes(timetable)
+        self._outlook = cache(lambda origin, local: Outlook(origin, timetable, router, gate, local))
+        self._constellation = constellation
         terminals = Terminals(nodes, self._links, gate)
         self._dispatcher = Dispatcher(agenda, timetable, gate, terminals, self._batteries)
         self._courier = Courier(agenda, timetable, gate, router, self._dispatcher)
@@ -72,33 +74,42 @@ class Network:
         return self._courier.log.bytes_moved
 
     def send(
-        self, origin: int, destination: int, size_bytes: int, kind: str, round: int
-    ) -> simpy.Event:
-        """True at arrival, or False as soon as the message is lost or given up."""
-        return self._agenda.promise(
-            partial(self._courier.post, origin, destination, size_bytes, kind, round)
-        )
+        self,
+        origin: int,
+        destination: int,
+        size_bytes: int,
+        kind: str,
+        round: int,
+        *,
+        local: bool = False,
+    ) -> tuple[int, simpy.Event]:
+        """The message's number, and an event: True at arrival, False once it is lost or given up.
+
+        A `local` message passes through no other relay, where there is such a route.
+        """
+        post = partial(self._courier.post, origin, destination, size_bytes, kind, round, local)
+        return len(self._courier.messages), self._agenda.promise(post)
 
     def fate(self, message: int) -> str:
-        """What has become of a message. They are numbered from 0, in the order of `send`."""
+        """What has become of a message."""
         return self._courier.messages[message].fate
 
     def work(self, node: int, duration_s: float, kind: str, round: int) -> simpy.Event:
         """True once the node has computed for this long, or False if it fails for good first."""
         return self._agenda.promise(partial(self._computers.start, node, round, kind, duration_s))
 
-    def soonest(self, clients: ArrayLike) -> Floats:
-        """The simulated time at which a small message from the relay could reach each client.
+    def soonest(self, clients: ArrayLike, origin: int, *, local: bool = False) -> Floats:
+        """The simulated time at which a small message from `origin` could reach each client.
 
         It is infinite for a client that has failed for good or has no route within the look-ahead.
         """
         self._agenda.catch_up()
-        return self._outlook.soonest_s(clients, self._agenda.now)
+        return self._outlook(origin, local).soonest_s(clients, self._agenda.now)
 
-    def departures(self, clients: ArrayLike) -> Floats:
-        """From when each of those messages could leave the relay."""
+    def departures(self, clients: ArrayLike, origin: int, *, local: bool = False) -> Floats:
+        """From when each of those messages could leave."""
         self._agenda.catch_up()
-        return self._outlook.departures_s(clients, self._agenda.now)
+        return self._outlook(origin, local).departures_s(clients, self._agenda.now)
 
     def out_of_service(self) -> set[int]:
         """The nodes that an outage or a low battery has silenced for a while."""
@@ -119,6 +130,20 @@ class Network:
         """Whether the node has failed for good by now."""
         self._agenda.catch_up()
         return self._gate.has_failed(node)
+
+    def on_failure(self, listener: Callable[[], None]) -> None:
+        """Have it called whenever something fails for good."""
+        self._gate.listeners.append(lambda downtime: listener() if downtime.for_good else None)
+
+    def charge(self, node: int) -> float:
+        """The share of its capacity that the node's battery holds. Without a battery, 1."""
+        self._agenda.catch_up()
+        return self._batteries.charge(node)
+
+    def is_sunlit(self, node: int) -> bool:
+        """On the ideal network, always."""
+        now = self._agenda.env.now
+        return self.plan is None or bool(self._constellation.sunlit([node], [now]).item())
 
     def waiting(self) -> list[str]:
         """A line for each message and job that is held up."""

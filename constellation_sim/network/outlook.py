@@ -1,4 +1,4 @@
-"""How soon the relay could reach each node, kept between calls for as long as it stays true."""
+"""How soon one node could reach the others, kept between calls for as long as it stays true."""
 
 import math
 
@@ -19,7 +19,10 @@ RECHECK_S = HOUR_S
 class Outlook:
     """An empty message's route to each node is the best for any start until it is stale."""
 
-    def __init__(self, relay: int, timetable: Timetable, router: Router, gate: Gate) -> None:
+    def __init__(
+        self, relay: int, timetable: Timetable, router: Router, gate: Gate, local: bool = False
+    ) -> None:
+        self._local = local
         self._relay, self._timetable, self._router, self._gate = relay, timetable, router, gate
         self._probes = np.zeros((4, len(timetable.nodes)))
         self._departure_s, self._arrival_s, self._slews_s, self._stale_s = self._probes
@@ -53,7 +56,7 @@ class Outlook:
         ends = self._relay, node
         if any(map(self._gate.has_failed, ends)):
             return math.inf, math.inf, 0.0, math.inf
-        if (route := self._router.route(Request(*ends, time_s, 0))) is None:
+        if (route := self._router.route(Request(*ends, time_s, 0, local=self._local))) is None:
             return math.inf, math.inf, 0.0, time_s + RECHECK_S
         arrival_s, slews_s, stale_s = time_s, 0.0, math.inf
         for edge, contact in reversed(route):

@@ -6,7 +6,7 @@ from functools import lru_cache
 import numpy as np
 
 from constellation_sim.network.timetable import Timetable
-from constellation_sim.orbits.arrays import Flags
+from constellation_sim.orbits.arrays import Ints
 
 SAMPLE_S = 60.0
 """A gap that is shorter than this may pass for a handover."""
@@ -15,21 +15,23 @@ LONGEST_PASS_SAMPLES = 360
 
 
 class Passes:
-    def __init__(self, relay: int, timetable: Timetable) -> None:
-        self._relay, self._timetable = relay, timetable
+    def __init__(self, timetable: Timetable) -> None:
+        self._timetable = timetable
         self._sites = np.array(timetable.site)
-        self._connected = lru_cache(4 * LONGEST_PASS_SAMPLES)(self._find_connected)
+        self._parts = lru_cache(4 * LONGEST_PASS_SAMPLES)(self._find_parts)
 
-    def end_s(self, node: int, time_s: float) -> float:
+    def end_s(self, relay: int, node: int, time_s: float) -> float:
         """When the node's pass at this time is over. On a lasting connection, that is at once."""
         if self._timetable.plan:
             first = math.ceil(time_s / SAMPLE_S)
             for sample in range(first, first + LONGEST_PASS_SAMPLES):
-                if not self._connected(sample)[node]:
+                parts = self._parts(sample)
+                if parts[node] != parts[relay]:
                     return sample * SAMPLE_S
         return time_s
 
-    def _find_connected(self, sample: int) -> Flags:
+    def _find_parts(self, sample: int) -> Ints:
+        """For each node, the number of the connected part of the network that it is in."""
         from scipy.sparse import coo_array  # slow to load, and few methods need it
         from scipy.sparse.csgraph import connected_components
 
@@ -41,4 +43,4 @@ class Passes:
         pairs = sites[windows.a[used]], sites[windows.b[used]]
         graph = coo_array((np.ones(used.sum()), pairs), shape=(len(sites), len(sites)))
         _, parts = connected_components(graph, directed=False)
-        return np.asarray(parts[sites] == parts[self._relay])
+        return np.asarray(parts[sites])

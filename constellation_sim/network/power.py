@@ -86,6 +86,12 @@ class Battery:
         if due_s <= self._agenda.horizon_s:
             self._timer = self._agenda.at(due_s, self._cross if due_s == crossing_s else self._turn)
 
+    @property
+    def charge(self) -> float:
+        """As a share of the capacity. Looking changes nothing, not even by rounding."""
+        hours = (self._agenda.now - self._read_s) / HOUR_S
+        return min(max((self._charge_wh + self._net_w() * hours) / self._power.battery_wh, 0), 1)
+
     def retire(self) -> None:
         self.read()
         cancel(self._timer)
@@ -128,6 +134,9 @@ class Batteries:
 
     def powers(self, node: int) -> bool:
         return node in self._working
+
+    def charge(self, node: int) -> float:
+        return self._working[node].charge if node in self._working else 1.0
 
     def compute(self, node: int, jobs: int) -> None:
         """Start or stop computing."""

@@ -24,6 +24,7 @@ class Message:
     """The sender's event, until the message has met its fate."""
     holder: int
     """The site that has all of it, or is about to."""
+    local: bool = False
     fate: str = "in_flight"
     end_s: float = math.nan
     hops: int = 0

@@ -4,15 +4,16 @@ from collections.abc import Sequence
 
 from constellation_sim.network.settings import Link, NetworkSettings
 from constellation_sim.orbits.nodes import Node
-from learning.inputs.errors import SettingError
 from learning.inputs.names import listed, quoted
 
 
-def leading_relay(nodes: Sequence[Node]) -> int:
-    for node in nodes:
-        if node.role == "relay":
-            return node.index
-    raise SettingError("groups", "there is no relay; give one group `role: relay`")
+def leading_relay(nodes: Sequence[Node]) -> int | None:
+    return next((node.index for node in nodes if node.role == "relay"), None)
+
+
+def relay_sites(nodes: Sequence[Node]) -> list[int]:
+    """The relays that can run a program: each satellite, and the first station of each group."""
+    return [site for site in dict.fromkeys(sites(nodes)) if nodes[site].role == "relay"]
 
 
 def sites(nodes: Sequence[Node]) -> list[int]:
@@ -31,7 +32,8 @@ def keepers(nodes: Sequence[Node]) -> dict[int, list[int]]:
     members: dict[int, list[int]] = {}
     for node, site in zip(nodes, sites(nodes), strict=True):
         members.setdefault(site, []).append(node.index)
-    lead = leading_relay(nodes)
+    if (lead := leading_relay(nodes)) is None:
+        return members
     return members | {lead: [lead]}  # the method runs there, so no station can stand in for it
 
 
@@ -74,7 +76,7 @@ def network_warnings(settings: NetworkSettings, nodes: Sequence[Node]) -> list[s
         for node, site in zip(nodes, sites(nodes), strict=True)
         if node.role == "relay" and site != lead and not any(node.group in ends for ends in trunks)
     ]
-    if cut_off:
+    if cut_off and lead is not None:
         warnings.append(
             f"No link joins {listed(cut_off)} to the leading relay {quoted(nodes[lead].name)}, "
             "so they serve no client; add a link between the relays."

@@ -34,6 +34,12 @@ class Router:
 
         A route round barred contacts must arrive within `DETOUR_S`.
         """
+        route = self._route(request)
+        if route is None and request.local:
+            return self._route(request._replace(local=False))
+        return route
+
+    def _route(self, request: Request) -> Route | None:
         timetable = self._timetable
         limit_s = request.time_s + min(
             DETOUR_S if request.barred else math.inf, timetable.lookahead_s
@@ -94,4 +100,4 @@ class Router:
 
 
 def _is_plain(request: Request) -> bool:
-    return request.head_start is None and request.barred is None
+    return request.head_start is None and request.barred is None and not request.local

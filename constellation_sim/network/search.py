@@ -28,6 +28,8 @@ class Request(NamedTuple):
     """An edge from the origin that some bytes have crossed, and the bytes that are left."""
     barred: Barred | None = None
     """Contacts that the route must not use."""
+    local: bool = False
+    """Whether the route should pass through no other relay, where there is such a route."""
 
 
 Trail = tuple[Edge, Contact, "Trail"] | None
@@ -83,7 +85,9 @@ class Search:
         self, edges: Sequence[Edge], time_s: float, size_bytes: int, hops: int, trail: Trail
     ) -> None:
         fewest_hops, earliest, positions_s = self._fewest_hops, self._earliest, self._positions_s
-        barred = self._request.barred
+        barred, destination = self._request.barred, self._request.destination
+        if self._request.local:
+            edges = [edge for edge in edges if not edge.to_relay or edge.target == destination]
         for edge in edges:
             target = edge.target
             if target in fewest_hops and fewest_hops[target] <= hops:

@@ -7,7 +7,7 @@ from itertools import accumulate
 
 from constellation_sim.contacts.plan import ContactPlan
 from constellation_sim.network.flows import PLANNING_STEP_S, Carrier, Contact, carrier
-from constellation_sim.network.gate import Gate, Target
+from constellation_sim.network.gate import Target
 from constellation_sim.network.roles import carrying_links, forwards, sites
 from constellation_sim.network.settings import NetworkSettings
 from constellation_sim.orbits.nodes import Node
@@ -26,8 +26,9 @@ NEVER: Crossing = (math.inf, None)
 class Edge:
     """The contacts of one link from one site to another, in order of their starts."""
 
-    __slots__ = ("back", "byte_s", "carrier", "contacts", "reach_s", "source", "target")
+    __slots__ = ("back", "byte_s", "carrier", "contacts", "reach_s", "source", "target", "to_relay")
     back: "Edge"
+    to_relay: bool
 
     def __init__(
         self, source: int, target: int, way: Carrier, contacts: list[Contact], reach_s: list[float]
@@ -88,9 +89,14 @@ class Timetable:
     """Without a plan, every pair that is asked for has one endless, ideal contact."""
 
     def __init__(
-        self, nodes: Sequence[Node], plan: ContactPlan | None, settings: NetworkSettings, gate: Gate
+        self,
+        nodes: Sequence[Node],
+        plan: ContactPlan | None,
+        settings: NetworkSettings,
+        ended: Barred = lambda _: False,
     ) -> None:
-        self.nodes, self.plan, self._gate = nodes, plan, gate
+        """`ended` says whether a failure for good has made a contact useless."""
+        self.nodes, self.plan, self._ended = nodes, plan, ended
         self.site = sites(nodes)
         self.known_s = 0.0 if plan else math.inf
         self.horizon_s = plan.horizon_s if plan else math.inf
@@ -128,7 +134,7 @@ class Timetable:
     def strike(self, target: Target) -> None:
         """Forget the contacts of what has failed for good."""
         for edge in self.touching(target):
-            edge.contacts[:] = [each for each in edge.contacts if not self._gate.ended(each)]
+            edge.contacts[:] = [each for each in edge.contacts if not self._ended(each)]
             edge.index_ends(0)
 
     def cover(self, time_s: float) -> None:
@@ -168,7 +174,7 @@ class Timetable:
             contact = continued.pop(key, None)
             is_new = contact is None
             contact = contact or Contact(*key, start_s, end_s)
-            if self.site[a] == self.site[b] or self._gate.ended(contact):
+            if self.site[a] == self.site[b] or self._ended(contact):
                 continue
             if is_new and before_s and start_s < before_s:
                 continue  # it ended just as the last reading did
@@ -197,6 +203,7 @@ class Timetable:
             self._edges[there.link, each.source, each.target] = each
             self._between.setdefault((each.source, each.target), []).append(each)
             self.edges_from[each.source].append(each)
-            if self.plan and self.nodes[each.target].role == "relay":
+            each.to_relay = self.nodes[each.target].role == "relay"
+            if self.plan and each.to_relay:
                 self.edges_to_relays[each.source].append(each)
         return edge

@@ -151,9 +151,8 @@ def _missing_for_orbits(tree: Mapping[str, Any]) -> Iterator[Mistake]:
 
 def _roles(scenario: "Scenario") -> Iterator[Mistake]:
     groups = scenario.groups
-    for role in ("relay", "client"):
-        if not any(group.role == role for group in groups.values()):
-            yield Mistake(("groups",), f"there is no {role}; give one group `role: {role}`")
+    if not any(group.role == "client" for group in groups.values()):
+        yield Mistake(("groups",), "there is no client; give one group `role: client`")
     leading = next((name for name, group in groups.items() if group.role == "relay"), None)
     for name, group in groups.items():
         if not group.platforms and (group.role == "client" or name == leading):

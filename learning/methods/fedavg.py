@@ -27,7 +27,7 @@ def average(updates: Iterable[Update]) -> Weights:
 
 def deliver(fleet: Fleet, models: dict[str, Weights]) -> Process[None]:
     """Send every client the final model of its platform."""
-    yield fleet.ask(fleet.clients, adopt, lambda client: models[client.platform], everyone=True)
+    yield fleet.ask(fleet.region, adopt, lambda client: models[client.platform], everyone=True)
 
 
 def relay(fleet: Fleet, options: object, step: Step = local_update) -> Process[None]:

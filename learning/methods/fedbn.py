@@ -6,9 +6,10 @@ from typing import TypeAlias
 import torch
 from torch import Tensor
 
-from learning.interface import Client, Fleet, Mission, Process, by_platform
+from learning.interface import Client, Fleet, Process, by_platform
 from learning.jobs import Train
 from learning.losses import supervised
+from learning.mission import Mission
 from learning.weights import Change, Weights
 
 Layers: TypeAlias = Mapping[str, Tensor]

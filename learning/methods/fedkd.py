@@ -7,10 +7,11 @@ from typing import Annotated, Literal, NamedTuple
 from pydantic import Field
 
 from learning.inputs.settings import Settings
-from learning.interface import Client, Fleet, Mission, Peer, Process, adopt
+from learning.interface import Client, Fleet, Peer, Process, adopt
 from learning.jobs import Terms, Train
 from learning.losses import cross_entropy, squared_error
 from learning.methods.low_rank import Compressed, compress, number_count, restored
+from learning.mission import Mission
 from learning.networks import Mlp
 from learning.training.batches import Batch
 from learning.training.model import Model

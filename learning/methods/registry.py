@@ -13,6 +13,10 @@ from learning.inputs.errors import InputError, SettingError
 from learning.inputs.settings import InputPath, Settings
 from learning.settings import Training
 
+Program = Callable[[Any, Any], Generator[Any, Any, None]]
+PROGRAMS = ("relay", "each_relay", "satellite")
+"""What a method may define: for the leading relay, for every relay, and for every client."""
+
 # By import path, so that listing the methods loads no PyTorch.
 BUILT_IN = {
     name: f"learning.methods.{name}"
@@ -37,6 +41,9 @@ BUILT_IN = {
         "local",
         "centralized",
         "sketch",
+        "fedisl",
+        "hierfavg",
+        "gossip",
     )
 }
 
@@ -45,7 +52,7 @@ class MethodFile(Settings):
     """Where a method of your own is."""
 
     file: InputPath | None = None
-    """A Python file that defines `relay`, and `Options` if it has any. It is run."""
+    """A Python file with `relay`, `each_relay` or `satellite`, and any `Options`. It is run."""
 
 
 class NoOptions(Settings):
@@ -55,7 +62,9 @@ class NoOptions(Settings):
 @dataclass(frozen=True)
 class Method:
     name: str
-    relay: Callable[[Any, Any], Generator[Any, Any, None]]
+    relay: Program | None
+    each_relay: Program | None
+    satellite: Program | None
     options: Settings
     training: Training
     """The scenario's, with this method's overrides."""
@@ -66,9 +75,15 @@ class Method:
 
 def _module(name: str, file: Path | None) -> ModuleType:
     if file:
-        module = load_module(file, "relay")
-        if not isgeneratorfunction(module.relay):
-            raise InputError(f"{file}: `relay` never yields; write `yield fleet.ask(...)`")
+        module = load_module(file)
+        programs = {name: getattr(module, name) for name in PROGRAMS if hasattr(module, name)}
+        if not programs:
+            raise InputError(f"{file}: defines no `relay` or `satellite`; add one at the top level")
+        if {"relay", "each_relay"} <= programs.keys():
+            raise InputError(f"{file}: defines both `relay` and `each_relay`; keep one")
+        for program, function in programs.items():
+            if not isgeneratorfunction(function):
+                raise InputError(f"{file}: `{program}` never yields; write `yield fleet.ask(...)`")
         return module
     if name not in BUILT_IN:
         known = ", ".join(BUILT_IN)
@@ -88,11 +103,15 @@ def load_method(name: str, options: Mapping[str, object], training: Training) ->
     shared = Training.model_fields.keys() - model.model_fields.keys()
     overrides = {key: value for key, value in options.items() if key in shared}
     own = {key: value for key, value in options.items() if key not in shared and key != "file"}
+    module = _module(name, file)
+    relay, each_relay, satellite = (getattr(module, each, None) for each in PROGRAMS)
     return Method(
         name,
-        _module(name, file).relay,
+        relay,
+        each_relay,
+        satellite,
         model.model_validate(own),
         Training.model_validate(training.model_dump() | overrides),
         file,
-        None if file else getattr(_module(name, file), "check", None),
+        None if file else getattr(module, "check", None),
     )

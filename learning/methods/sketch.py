@@ -8,12 +8,13 @@ from pydantic import Field
 from learning.inputs.errors import SettingError
 from learning.inputs.names import listed
 from learning.inputs.settings import Settings
-from learning.interface import Client, Fleet, Mission, Peer, Process, Reply
+from learning.interface import Client, Fleet, Peer, Process, Reply
 from learning.jobs import Compute
 from learning.methods.sketch_levels import levels_of
 from learning.methods.sketch_library import Budget, Lesson, Library
 from learning.methods.sketch_summaries import Summary, choose_recipe, draw, fit
 from learning.methods.sketch_training import train_until_settled
+from learning.mission import Mission
 from learning.rows import Rows
 from learning.weights import Weights
 

@@ -7,10 +7,11 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from learning.inputs.errors import SettingError
-from learning.interface import Mission, Peer, Process
+from learning.interface import Peer, Process
 from learning.messages import HEADER_BYTES, NUMBER_BYTES
 from learning.methods.sketch_forms import Form
 from learning.methods.sketch_summaries import Summary, afforded, least_bytes, merge
+from learning.mission import Mission
 
 UPLOAD_SHARE = 0.2
 UPLOAD_HEADER_BYTES = 2 * HEADER_BYTES

@@ -47,6 +47,14 @@ def batches_per_epoch(rows: int, batch_size: int) -> int:
     return full + (rest > 1 or (rest == 1 and not full))
 
 
+def rows_seen(rows: int, batch_size: int, steps: int) -> int:
+    """How many rows so many steps take in, all told."""
+    if not (per_epoch := batches_per_epoch(rows, batch_size)):
+        return 0
+    epochs, rest = divmod(steps, per_epoch)
+    return epochs * min(rows, per_epoch * batch_size) + rest * batch_size
+
+
 def _shuffled(rows: int, size: int, steps: int, random: np.random.Generator) -> NDArray[np.int64]:
     """[steps, size] row numbers: shuffled epochs, each padded to whole batches."""
     per_epoch = batches_per_epoch(rows, size)
@@ -95,7 +103,6 @@ class Feed:
             offset += len(own)
         real = index > 0
         counts = real.sum(2)
-        self.rows_seen = counts.sum(0)
         self._widths = counts.max(1, initial=1).tolist()
         self._index = torch.from_numpy(index).to(device)
         share = real / np.maximum(counts, 1).astype(np.float32)[..., None]

@@ -1,7 +1,7 @@
 """Train several jobs of one shape at once, as batched matrix products."""
 
 import math
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from copy import deepcopy
 from dataclasses import dataclass
 from functools import cached_property
@@ -17,7 +17,7 @@ from learning.jobs import DivergedError, Frozen, Train, Trained
 from learning.networks import Network
 from learning.rows import Rows
 from learning.training.adam import StackedAdam
-from learning.training.batches import Feed
+from learning.training.batches import Feed, rows_seen
 from learning.training.graphs import WORTH_CAPTURING_STEPS, Replayed, Step, is_replayable
 from learning.training.model import Model
 from learning.weights import Weights
@@ -60,9 +60,16 @@ class Planned:
     def batch_rows(self) -> int:
         return max(1, min(self.batch_size, max(map(len, self.job.streams.values()))))
 
+    def flops(self, per_row: Mapping[str, int]) -> float:
+        """Given what the loss spends on a row of each stream."""
+        streams, size = self.job.streams, self.batch_size
+        return float(
+            sum(n * rows_seen(len(streams[s]), size, self.steps) for s, n in per_row.items())
+        )
+
     @property
-    def shape(self) -> Hashable:
-        """Equal for jobs that can share a stack."""
+    def shape(self) -> tuple[Hashable, ...]:
+        """Equal for jobs that can share a stack. Its first two items decide a row's FLOPs."""
         arguments = tuple((name, _shape(value)) for name, value in self.job.arguments.items())
         decay_steps = self.steps if self.job.cosine_decay else None
         return self.job.loss, arguments, self.batch_size, self.learning_rate, decay_steps
@@ -115,7 +122,7 @@ class Stack:
             [plan.job.adam for plan in plans],
         )
         self._totals: dict[str, Tensor] = {}
-        self._flops_per_row: dict[str, int] = {}
+        self.flops_per_row: dict[str, int] = {}
 
     def _stacked(self, models: Sequence[Weights]) -> dict[str, Tensor]:
         own = [weights.tensors() for weights in models]
@@ -206,17 +213,14 @@ class Stack:
             raise TypeError("a loss returns {name: one number for each job}; see `batch.mean`")
         self._totals = {name: torch.zeros(len(self._plans), device=self._device) for name in terms}
         streams = {id(batch): name for name, batch in batches.items()}
-        self._flops_per_row = dict.fromkeys(batches, 0)
+        self.flops_per_row = dict.fromkeys(batches, 0)
         for model in models.values():
             for batch, flops in model.calls:
-                self._flops_per_row[streams.get(id(batch), next(iter(batches)))] += flops
+                self.flops_per_row[streams.get(id(batch), next(iter(batches)))] += flops
 
     def _result(self, job: int) -> Done:
         steps = self._steps[job]
-        flops = sum(
-            float(self._feeds[name].rows_seen[job]) * per_row
-            for name, per_row in self._flops_per_row.items()
-        )
+        flops = self._plans[job].flops(self.flops_per_row)
         terms = {name: float(total[job]) / max(steps, 1) for name, total in self._totals.items()}
         models = {}
         for name, start in self._first.job.models.items():

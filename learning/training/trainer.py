@@ -4,6 +4,8 @@ from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
+from copy import deepcopy
+from dataclasses import replace
 from functools import partial
 from threading import Event
 from typing import NamedTuple, Self, TypeVar
@@ -63,6 +65,9 @@ class Trainer:
         self.device = device
         self.stop = Event()
         self.steps_done = 0
+        self.batches: list[int] = []
+        """The number of training jobs in each call that had any."""
+        self._flops_per_row: dict[Hashable, dict[str, int]] = {}
         self._training = training
         self._most_steps = most_steps
         workers = 1 if device.type == "cuda" else worker_count(workers)
@@ -98,6 +103,8 @@ class Trainer:
                 self.steps_done += plan.steps
             else:
                 tasks.append((_flops(job), [number], partial(self._other, job)))
+        if alike:
+            self.batches.append(sum(map(len, alike.values())))
         for plans in alike.values():
             for numbers in self._stacks(plans):
                 members = [plans[number] for number in numbers]
@@ -109,6 +116,18 @@ class Trainer:
         for (_, numbers, _), results in zip(tasks, self.map(t[2] for t in tasks), strict=True):
             done.update(zip(numbers, results, strict=True))
         return [done[number] for number in range(len(orders))]
+
+    def cost(self, order: Order) -> tuple[float, str]:
+        """A job's FLOPs and kind, without running it. Each new loss is tried for one step."""
+        job, learning_rate, random = order
+        if not isinstance(job, Train):
+            return _flops(job), job.kind if isinstance(job, Compute) else "infer"
+        plan = self._planned(job, learning_rate, random)
+        if plan.steps and plan.shape[:2] not in self._flops_per_row:
+            stack = Stack([replace(plan, steps=1, random=deepcopy(random))], self.device, False)
+            self.map([partial(stack.train, self.stop)])
+            self._flops_per_row[plan.shape[:2]] = stack.flops_per_row
+        return plan.flops(self._flops_per_row.get(plan.shape[:2], {})), "train"
 
     def _planned(self, job: Train, learning_rate: float, random: np.random.Generator) -> Planned:
         batch_size = self._training.batch_size if job.batch_size is None else job.batch_size

@@ -5,7 +5,8 @@ from types import SimpleNamespace
 
 import numpy as np
 
-from constellation_sim.fleet.simulation import Setup, Simulation
+from constellation_sim.fleet.assembly import Setup
+from constellation_sim.fleet.simulation import Simulation
 from constellation_sim.fleet.summary import run_summary
 from constellation_sim.fleet.tables import run_tables
 from constellation_sim.network.settings import NetworkSettings
@@ -33,7 +34,7 @@ ORBITS = {
 }
 
 
-def clusters(seed=0):
+def clusters(seed=0, count=CLIENTS):
     """Synthetic rows: one well separated Gaussian for each class."""
     random = np.random.default_rng(seed)
 
@@ -43,7 +44,7 @@ def clusters(seed=0):
         return Labelled(x.astype(np.float32), y)
 
     clients = []
-    for i in range(CLIENTS):
+    for i in range(count):
         platform, held = list(WIDTHS)[i % 2], (0, 1 + i % 3)
         parts = (rows(platform, part, held) for part in ("train", "validation"))
         clients.append(ClientData(f"sat-{i}", platform, *parts))
@@ -64,6 +65,9 @@ def simulate(
     options=None,
     *,
     relay=None,
+    satellite=None,
+    each_relay=None,
+    groups=None,
     link=None,
     network=None,
     platform=None,
@@ -73,15 +77,20 @@ def simulate(
     seed=0,
     **training,
 ):
-    """Run a built-in method, or the generator `relay`. With `link`, the network has orbits.
+    """Run a built-in method, or these programs. With `link`, the network has orbits.
+
+    `groups` places the groups otherwise, or with None leaves one out.
 
     Gives the tables as attributes, `summary`, and `outcome` with the deployed weights.
     """
     placing = ORBITS if link else {"sat": {"count": CLIENTS}, "relay": {"count": 1}}
+    roles = {"sat": ("client", list(WIDTHS)), "relay": ("relay", "large")}
     groups = {
-        "sat": Group(role="client", platform=list(WIDTHS), **placing["sat"]),
-        "relay": Group(role="relay", platform="large", **placing["relay"]),
+        name: Group(role=roles[name][0], platform=roles[name][1], **place)
+        for name, place in (placing | (groups or {})).items()
+        if place
     }
+    programs = {"relay": relay, "satellite": satellite, "each_relay": each_relay}
     keys = (
         {"links": {"access": {"between": ["relay", "sat"]} | link}}
         if link
@@ -95,10 +104,11 @@ def simulate(
         horizon_h * 3600 if link else float("inf"),
         {name: Platform(**{"hidden": h} | (platform or {})) for name, h in HIDDEN.items()},
         dataset or clusters(),
-        replace(loaded, relay=relay) if relay else loaded,
+        replace(loaded, **programs) if any(programs.values()) else loaded,
         seed,
     )
     with Trainer(loaded.training, CPU, workers) as trainer:
         outcome = Simulation(setup, trainer).run()
     tables = run_tables(setup, outcome)
-    return SimpleNamespace(**tables, summary=run_summary(setup, outcome, tables), outcome=outcome)
+    summary = run_summary(setup, outcome, tables)
+    return SimpleNamespace(**tables, summary=summary, outcome=outcome, batches=trainer.batches)

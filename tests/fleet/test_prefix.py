@@ -15,7 +15,10 @@ KINDS = {
     "fedbuff": {},
     "centralized": {"least_steps": 20},
     "local": {},
-    "sketch": {},
+    "sketch": {"steps": 30},
+    "fedisl": {},
+    "hierfavg": {"regional_rounds": 2},
+    "gossip": {},
 }
 SETTLED_BY = {
     "transfers": "end_s",

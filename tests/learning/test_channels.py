@@ -11,8 +11,8 @@ from hypothesis import strategies as st
 
 from learning.data.dataset import Labelled
 from learning.diagnose import diagnose
-from learning.interface import Mission
 from learning.messages import Codec, pack
+from learning.mission import Mission
 from learning.rows import Rows
 from learning.saved import INDEX, read_index, save_models
 from learning.settings import Platform, Training

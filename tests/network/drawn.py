@@ -85,13 +85,15 @@ class Bench:
 
     def send(self, origin, destination, size_bytes, at_s=0):
         ends = self.index[origin], self.index[destination]
-        self._start(at_s, lambda: self.network.send(*ends, size_bytes, "model", 1))
+        self._start(at_s, lambda: self.network.send(*ends, size_bytes, "model", 1)[1])
 
     def work(self, node, duration_s, at_s=0):
         self._start(at_s, lambda: self.network.work(self.index[node], duration_s, "train", 1))
 
     def soonest(self, *names):
-        return self.network.soonest([self.index[name] for name in names]).tolist()
+        return self.network.soonest(
+            [self.index[name] for name in names], self.network.relay
+        ).tolist()
 
     def run(self, until_s=None):
         self.env.run(until_s)

@@ -1,0 +1,134 @@
+"""Put a method, its data and a network together."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+
+import simpy
+
+from constellation_sim.fleet.exchange import Exchange
+from constellation_sim.fleet.journal import Journal
+from constellation_sim.fleet.mail import Mail
+from constellation_sim.fleet.observer import Observer
+from constellation_sim.fleet.onboard import OnBoard
+from constellation_sim.fleet.plan import KeptPlan
+from constellation_sim.fleet.programs import Programs
+from constellation_sim.fleet.regions import Regions
+from constellation_sim.fleet.relay import Relay
+from constellation_sim.fleet.rounds import Rounds
+from constellation_sim.fleet.selection import Turns
+from constellation_sim.fleet.steps import Satellite, Steps
+from constellation_sim.fleet.transport import Endpoint, Transport
+from constellation_sim.fleet.world import World
+from constellation_sim.network.network import Network
+from constellation_sim.network.roles import relay_sites
+from constellation_sim.network.settings import NetworkSettings
+from constellation_sim.orbits.constellation import Constellation
+from learning.data.dataset import Dataset
+from learning.inputs.errors import SettingError
+from learning.interface import Peer, Process
+from learning.methods.registry import Method
+from learning.mission import Mission
+from learning.raw_rows import Telemetry
+from learning.rows import Rows
+from learning.scores import Scorer
+from learning.settings import Platform
+from learning.training.deferred import DeferredJobs
+from learning.training.trainer import Trainer
+
+
+@dataclass(frozen=True)
+class Setup:
+    """Everything that a run is made of."""
+
+    constellation: Constellation
+    network: NetworkSettings
+    horizon_s: float
+    platforms: Mapping[str, Platform]
+    dataset: Dataset
+    method: Method
+    seed: int
+
+
+def assemble(
+    setup: Setup, trainer: Trainer, start: Callable[[simpy.Environment, Process[None]], None]
+) -> tuple[World, Programs]:
+    """The world, with the method's programs ready to run in it. `start` makes a SimPy process."""
+    env, journal, turns = simpy.Environment(), Journal(), Turns()
+    method, dataset, nodes = setup.method, setup.dataset, setup.constellation.nodes
+    network = Network(env, setup.constellation, setup.network, setup.horizon_s, setup.seed)
+    plan = KeptPlan(setup.constellation, setup.network, network.plan)
+    sites = [nodes[site] for site in relay_sites(nodes)]
+    if not (sites or method.satellite):
+        raise SettingError("groups", f"{method.name} needs a relay; give one group `role: relay`")
+    lead_platform = sites[0].platform if sites else None
+    mission = Mission.of(dataset, setup.platforms, lead_platform, method.training, setup.seed)
+
+    satellites = _satellites(setup, mission)
+    journal.clients = {satellite.peer.name for satellite in satellites}
+    reference = {
+        name: Rows.of(data.reference, data.channels) for name, data in dataset.platforms.items()
+    }
+    held = Telemetry([rows.x for rows in reference.values()])
+    regional = bool(method.each_relay) and len(sites) > 1
+    relays = [Endpoint(plan.peers[site.index], site.index, held, True, regional) for site in sites]
+    endpoints = {end.peer: end for end in (*relays, *(each.endpoint for each in satellites))}
+
+    size = max(each.size for each in mission.networks.values())
+    deferred = DeferredJobs(trainer, len(satellites), size)
+    scorer = Scorer(dataset, trainer, setup.seed)
+    observer = Observer(env, network, satellites, scorer, journal, deferred.backlog)
+    transport = Transport(network, journal, method.training)
+    steps = Steps(mission, method.options, trainer, deferred.backlog)
+
+    def spawn(process: Process[None]) -> None:
+        start(env, process)
+
+    world = World(
+        env,
+        network,
+        Exchange(env, network, transport, steps, observer, journal, satellites, spawn),
+        Mail(env, network, transport, journal, endpoints),
+        plan,
+        Rounds(env, journal, observer),
+        observer,
+        journal,
+        mission,
+        trainer,
+        deferred,
+        {satellite.peer: satellite for satellite in satellites},
+        tuple(satellite.peer for satellite in satellites),
+        tuple(relay.peer for relay in relays),
+        turns.served,
+    )
+    if method.check:
+        method.check(world.clients, method.training, method.options)
+
+    programs = Programs(world, spawn)
+    regions = Regions(world, {end.peer: end.node for end in relays}) if regional else None
+    if program := method.each_relay or method.relay:
+        for relay in relays if regional else relays[:1]:
+            platform = relay.peer.platform or lead_platform
+            gflops = setup.platforms[platform].compute_gflops if platform else None
+            host = Relay(world, relay, gflops, reference, turns, regions)
+            host.is_alone = not (regional or method.satellite)
+            programs.launch(host, program, method.options)
+    if method.satellite:
+        for satellite in satellites:
+            programs.launch(OnBoard(world, satellite), method.satellite, method.options)
+    return world, programs
+
+
+def _satellites(setup: Setup, mission: Mission) -> list[Satellite]:
+    nodes = {node.name: node.index for node in setup.constellation.nodes}
+    initial = mission.initial_models()
+    return [
+        Satellite(
+            Peer(data.name, data.platform),
+            number,
+            nodes[data.name],
+            data,
+            setup.platforms[data.platform].compute_gflops,
+            initial[data.platform],
+        )
+        for number, data in enumerate(setup.dataset.clients)
+    ]

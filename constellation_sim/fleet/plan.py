@@ -1,0 +1,108 @@
+"""The contact plan as a method sees it: predictions, which know no outage and no queue."""
+
+from __future__ import annotations
+
+import math
+from collections import defaultdict
+from collections.abc import Mapping
+from functools import cached_property, lru_cache
+from typing import TYPE_CHECKING
+
+from constellation_sim.contacts.graph import link_graph
+from constellation_sim.contacts.plan import ContactPlan
+from constellation_sim.network.rates import rate_function
+from constellation_sim.network.routes import Router
+from constellation_sim.network.search import Request
+from constellation_sim.network.settings import NetworkSettings
+from constellation_sim.network.timetable import Timetable
+from constellation_sim.orbits.constellation import Constellation
+from constellation_sim.orbits.earth import LIGHT_KM_S
+from learning.interface import Peer, Window
+
+if TYPE_CHECKING:
+    import networkx as nx
+
+
+class KeptPlan:
+    """Implements `learning.interface.Plan`, where each member is described."""
+
+    def __init__(
+        self, constellation: Constellation, settings: NetworkSettings, contacts: ContactPlan | None
+    ) -> None:
+        self.peers = [
+            Peer(node.name, node.platform or "" if node.role != "router" else "")
+            for node in constellation.nodes
+        ]
+        self._constellation, self._settings, self._contacts = constellation, settings, contacts
+        self._graphs = lru_cache(8)(self._graph)
+
+    @cached_property
+    def index(self) -> Mapping[Peer, int]:
+        return {peer: index for index, peer in enumerate(self.peers)}
+
+    @cached_property
+    def _timetable(self) -> Timetable:
+        return Timetable(self._constellation.nodes, self._contacts, self._settings)
+
+    @cached_property
+    def _router(self) -> Router:
+        return Router(self._timetable)
+
+    def _site(self, peer: Peer) -> int:
+        return self._timetable.site[self.index[peer]]
+
+    def planes(self, time_s: float = 0.0) -> list[tuple[Peer, ...]]:
+        nodes, members = self._constellation.nodes, defaultdict(list)
+        for group in dict.fromkeys(node.group for node in nodes if node.role == "client"):
+            planes = self._constellation.planes(group, time_s).tolist()
+            for node, plane in zip(self._constellation.group(group), planes, strict=True):
+                members[group, plane].append(self.peers[node.index])
+        return [tuple(peers) for peers in members.values()]
+
+    def neighbours(self, peer: Peer, time_s: float) -> list[Peer]:
+        timetable, site = self._timetable, self._site(peer)
+        if self._contacts is None:
+            return [other for other in self.peers if other != peer]
+        timetable.cover(time_s)
+        sites = {
+            edge.target
+            for edge in timetable.edges_from[site]
+            if (contact := next(edge.remaining(time_s), None)) and contact.start_s <= time_s
+        }
+        return [self.peers[site] for site in sorted(sites)]
+
+    def windows(self, a: Peer, b: Peer, start_s: float, end_s: float) -> list[Window]:
+        self._timetable.cover(end_s)
+        windows = []
+        for edge in self._timetable.between(self._site(a), self._site(b)):
+            for contact in edge.remaining(start_s):
+                if contact.start_s >= end_s:
+                    break
+                span = max(contact.start_s, start_s), min(contact.end_s, end_s)
+                windows.append(Window(*span, contact.link))
+        return sorted(windows)
+
+    def arrival_s(self, sender: Peer, receiver: Peer, time_s: float, size_bytes: int = 0) -> float:
+        request = Request(self._site(sender), self._site(receiver), time_s, size_bytes)
+        if (route := self._router.route(request)) is None:
+            return math.inf
+        for edge, _ in reversed(route):
+            time_s, contact = edge.cross(time_s, size_bytes)
+            if contact and self._contacts:
+                time_s += self._constellation.range_km(contact.a, contact.b, time_s) / LIGHT_KM_S
+        return time_s
+
+    def graph(self, time_s: float) -> nx.DiGraph[Peer]:
+        return self._graphs(time_s)
+
+    def _graph(self, time_s: float) -> nx.DiGraph[Peer]:
+        import networkx as nx
+
+        if self._contacts is None:
+            graph: nx.DiGraph[Peer] = nx.complete_graph(self.peers, nx.DiGraph)
+        else:
+            carrying = {name for name, _ in self._timetable.carriers}
+            rate_mbps = rate_function(self._settings.links, self._constellation.nodes)
+            graph = link_graph(self._contacts, time_s, rate_mbps, self.peers, carrying)
+        nx.freeze(graph)
+        return graph

@@ -1,0 +1,48 @@
+"""HierFAVG (Liu et al., 2020): each relay averages its region, and then the relays average."""
+
+from collections import Counter
+
+from pydantic import Field
+
+from learning.inputs.settings import Settings
+from learning.interface import Fleet, Process, by_platform
+from learning.methods.fedavg import Update, average, deliver, local_update
+from learning.weights import Weights
+
+
+class Options(Settings):
+    regional_rounds: int = Field(5, ge=1)
+    """Rounds of each region between two averages among the relays."""
+
+
+def average_with_relays(
+    fleet: Fleet, models: dict[str, Weights], rows: Counter[str]
+) -> Process[dict[str, Weights]]:
+    """Every relay sends to every other, so that no one relay is needed."""
+    tag, others = ("regional_model", fleet.round), [r for r in fleet.relays if r != fleet.peer]
+    updates = {fleet.peer: {name: Update(models[name], rows[name]) for name in +rows}}
+    for relay in others:
+        if not fleet.has_failed(relay):
+            fleet.post(relay, tag, updates[fleet.peer])
+    for letter in (yield fleet.gather(tag, others, fleet.mission.training.patience_s)):
+        updates[letter.sender] = letter.value
+    in_order = [updates[relay] for relay in fleet.relays if relay in updates]
+    return {
+        name: average(own) if (own := [u[name] for u in in_order if name in u]) else model
+        for name, model in models.items()
+    }
+
+
+def each_relay(fleet: Fleet, options: Options) -> Process[None]:
+    models, rows = fleet.mission.initial_models(), Counter[str]()
+    for round in fleet.rounds():
+        clients = yield fleet.select()
+        replies = yield fleet.ask(clients, local_update, lambda client: models[client.platform])
+        for platform, updates in by_platform(replies).items():
+            models[platform] = average(updates)
+            rows[platform] += sum(update.rows for update in updates)
+        if round % options.regional_rounds == 0 or round == fleet.mission.training.rounds:
+            models.update((yield from average_with_relays(fleet, models, rows)))
+            rows.clear()
+        fleet.deploy(models)
+    yield from deliver(fleet, models)
