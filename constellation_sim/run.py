@@ -11,22 +11,22 @@ from importlib.metadata import version
 from pathlib import Path
 
 from constellation_sim.fleet.assembly import Setup
+from constellation_sim.fleet.outputs.summary import run_summary
+from constellation_sim.fleet.outputs.tables import run_tables
 from constellation_sim.fleet.progress import Progress
 from constellation_sim.fleet.simulation import Simulation
-from constellation_sim.fleet.summary import run_summary
-from constellation_sim.fleet.tables import run_tables
 from constellation_sim.orbits.constellation import build_constellation
 from constellation_sim.results.checksums import checksum
 from constellation_sim.results.destination import claim_outside_studies
 from constellation_sim.results.folder import Run, open_run, write_run
 from constellation_sim.samples import read_samples
 from constellation_sim.scenario.model import Scenario
-from learning.chance import chance_caveats
 from learning.data.dataset import Holder
 from learning.data.load import input_files, load_dataset
 from learning.inputs.errors import InputError
 from learning.methods.registry import Method, load_method
-from learning.saved import save_models
+from learning.models.saved import save_models
+from learning.scoring.chance import chance_caveats
 from learning.training.trainer import Trainer, choose_device
 
 RECORDED_VERSIONS = ("constellation-sim", "torch", "numpy", "sgp4", "skyfield", "simpy")

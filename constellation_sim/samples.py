@@ -30,7 +30,7 @@ def read_samples(run: Run, scenario_file: Path | str | None = None) -> pd.DataFr
 
 
 def _dataset(run: Run, scenario_file: Path | str | None) -> Dataset:
-    from constellation_sim.fleet.tables import classes_table
+    from constellation_sim.fleet.outputs.tables import classes_table
     from learning.data.load import input_files, load_dataset
 
     path = scenario_file or run.folder / "scenario.yaml"

@@ -16,7 +16,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, TypeAlias, TypeVar
 import numpy as np
 
 from learning.mission import Mission, classes_in
-from learning.networks import Network
+from learning.models.networks import Network
 from learning.rows import Rows
 from learning.weights import Weights
 

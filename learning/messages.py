@@ -11,7 +11,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from learning.networks import Network
+from learning.models.networks import Network
 from learning.raw_rows import Telemetry
 from learning.rows import Rows
 from learning.settings import CodecName

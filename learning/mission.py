@@ -7,12 +7,12 @@ from pathlib import Path
 
 import numpy as np
 
-from learning.channels import Channels, all_channels
 from learning.data.dataset import Dataset
 from learning.inputs.errors import SettingError
-from learning.networks import Mlp, Network
+from learning.models.channels import Channels, all_channels
+from learning.models.networks import Mlp, Network
+from learning.models.user_network import UserNetwork
 from learning.settings import MAX_WEIGHTS, Platform, Training
-from learning.user_network import UserNetwork
 from learning.weights import Weights
 
 

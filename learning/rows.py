@@ -7,8 +7,8 @@ import torch
 from torch import Tensor
 from torch.nn.functional import pad
 
-from learning.channels import Channels, all_channels, lined_up
 from learning.data.dataset import Labelled
+from learning.models.channels import Channels, all_channels, lined_up
 
 
 def widened(x: Tensor, width: int) -> Tensor:

@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from learning.inputs.settings import InputPath, Settings
-from learning.inputs.units import HOUR_S
+from learning.units import HOUR_S
 
 MAX_WEIGHTS = 50_000_000
 """Of one network."""

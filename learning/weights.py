@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Sequence
 import torch
 from torch import Tensor
 
-from learning.networks import Network
+from learning.models.networks import Network
 from learning.pending import Pending
 
 

@@ -8,17 +8,21 @@ from tests.manual import ROOT
 
 # Each part may import these, and whatever they may import.
 BELOW = {
-    "cli": ["api"],
+    "cli": ["api", "fetch"],
+    "fetch": [],
     "api": ["study"],
     "study": ["run"],
     "run": ["samples", "plots"],
     "samples": ["scenario", "fleet", "results"],
     "scenario": ["network"],
     "fleet": ["network"],
-    "network": ["contacts"],
+    "network": ["contacts", "onboard"],
+    "onboard": ["events", "orbits"],
+    "events": [],
     "contacts": ["orbits"],
     "orbits": [],
-    "plots": ["results", "orbits"],
+    "plots": ["reports", "orbits"],
+    "reports": ["results"],
     "results": [],
 }
 
@@ -47,7 +51,7 @@ def test_a_part_imports_only_those_below_it(part):
 @pytest.mark.parametrize("part", ["orbits", "contacts", "network", "results", "plots"])
 def test_space_and_figures_know_nothing_of_models(part):
     names = imported(ROOT / "constellation_sim" / part)
-    assert {name[1] for name in names if name[0] == "learning"} <= {"inputs", "seeds"}
+    assert {name[1] for name in names if name[0] == "learning"} <= {"inputs", "seeds", "units", "atomic_write"}
 
 
 def test_learning_knows_no_orbit_and_no_clock():

@@ -28,7 +28,7 @@ def fetch(
     mirror
         A web folder that holds files of the same names.
     """
-    from learning.data import fetch as download
+    from constellation_sim.fetch import data_sets as download
 
     with progress_bar(f"asking for {name}") as show:
         path = download.fetch(

@@ -14,7 +14,7 @@ from constellation_sim.network.roles import forwards
 from constellation_sim.orbits.constellation import Constellation
 from constellation_sim.plots.units import MB, counted, duration, megabytes, rounded
 from constellation_sim.scenario.model import Scenario
-from learning.inputs.units import DAY_S
+from learning.units import DAY_S
 
 if TYPE_CHECKING:
     from constellation_sim.fleet.rehearsal import Forecast

@@ -94,9 +94,9 @@ def _say_progress(now: "StudyProgress") -> None:
 
 
 def _say_results(result: "Study") -> int:
-    from constellation_sim.plots.study_answer import answer, cautions
-    from constellation_sim.plots.study_notes import caveats, remarks
-    from constellation_sim.plots.study_tables import brief_table
+    from constellation_sim.reports.study.answer import answer, cautions
+    from constellation_sim.reports.study.notes import caveats, remarks
+    from constellation_sim.reports.study.tables import brief_table
 
     for sentence in [*caveats(result), *answer(result)]:
         say(sentence)

@@ -16,9 +16,9 @@ from constellation_sim.contacts.graph import RateFunction
 from constellation_sim.contacts.plan import ContactPlan
 from constellation_sim.orbits.decay import STEP_S
 from constellation_sim.orbits.earth import LIGHT_KM_S
-from constellation_sim.orbits.nodes import Node
+from constellation_sim.orbits.nodes import NodeRecord
 from learning.inputs.errors import SettingError
-from learning.inputs.units import BYTES_S_PER_MBPS, HOUR_S
+from learning.units import BYTES_S_PER_MBPS, HOUR_S
 
 RATE_SAMPLES = 9
 ION_FASTEST_BYTES_S = 2**32 - 1
@@ -170,7 +170,7 @@ def _packets(plan: ContactPlan) -> Iterator[Packet]:
         }
 
 
-def _node_packet(plan: ContactPlan, node: Node) -> Packet:
+def _node_packet(plan: ContactPlan, node: NodeRecord) -> Packet:
     packet: Packet = {
         "id": f"node-{node.index}",
         "name": node.name,

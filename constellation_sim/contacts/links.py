@@ -5,23 +5,23 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from constellation_sim.contacts.four_terminal import FourTerminals
-from constellation_sim.contacts.search import Progress, Search
+from constellation_sim.contacts.search.screen import Progress, Search
+from constellation_sim.contacts.search.sight import Sight
+from constellation_sim.contacts.search.spans import Spans
+from constellation_sim.contacts.search.tracks import STEP_MS, Flights, Sites
 from constellation_sim.contacts.settings import (
     DEFAULT_MASK_DEG,
     MAX_PAIRS,
     MAX_WINDOWS,
     LinkGeometry,
 )
-from constellation_sim.contacts.sight import Sight
-from constellation_sim.contacts.spans import Spans
-from constellation_sim.contacts.topology import (
+from constellation_sim.contacts.topologies.four_terminal import FourTerminals
+from constellation_sim.contacts.topologies.ring_and_grid import (
     PAIRING_PERIOD_S,
     Pairs,
     cross_plane_pairs,
     ring_pairs,
 )
-from constellation_sim.contacts.tracks import STEP_MS, Flights, Sites
 from constellation_sim.orbits.arrays import Floats, Ints
 from constellation_sim.orbits.constellation import Constellation
 from constellation_sim.orbits.settings import Station

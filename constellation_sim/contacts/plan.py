@@ -11,6 +11,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from constellation_sim.contacts.links import Chunk, LinkWindows
+from constellation_sim.contacts.search.spans import Spans
+from constellation_sim.contacts.search.tracks import Flights
 from constellation_sim.contacts.settings import (
     MAX_HORIZON_H,
     MAX_PAIR_DAYS,
@@ -18,14 +20,12 @@ from constellation_sim.contacts.settings import (
     MAX_WINDOWS,
     LinkGeometry,
 )
-from constellation_sim.contacts.spans import Spans
-from constellation_sim.contacts.topology import PAIRING_PERIOD_S
-from constellation_sim.contacts.tracks import Flights
+from constellation_sim.contacts.topologies.ring_and_grid import PAIRING_PERIOD_S
 from constellation_sim.orbits.arrays import Floats, Ints
 from constellation_sim.orbits.constellation import Constellation
 from constellation_sim.orbits.decay import STEP_S
 from learning.inputs.errors import SettingError
-from learning.inputs.units import DAY_S, HOUR_S
+from learning.units import DAY_S, HOUR_S
 
 if TYPE_CHECKING:
     import pandas as pd

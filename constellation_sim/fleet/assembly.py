@@ -5,21 +5,21 @@ from dataclasses import dataclass
 
 import simpy
 
+from constellation_sim.fleet.client import ClientHost
 from constellation_sim.fleet.exchange import Exchange
 from constellation_sim.fleet.journal import Journal
-from constellation_sim.fleet.mail import Mail
+from constellation_sim.fleet.mailbox import Mailboxes
 from constellation_sim.fleet.observer import Observer
-from constellation_sim.fleet.onboard import OnBoard
 from constellation_sim.fleet.plan import KeptPlan
 from constellation_sim.fleet.programs import Programs
 from constellation_sim.fleet.regions import Regions
-from constellation_sim.fleet.relay import Relay
+from constellation_sim.fleet.relay import RelayHost
 from constellation_sim.fleet.rounds import Rounds
 from constellation_sim.fleet.selection import Turns
-from constellation_sim.fleet.steps import Satellite, Steps
+from constellation_sim.fleet.steps import ClientState, Steps
 from constellation_sim.fleet.transport import Endpoint, Transport
 from constellation_sim.fleet.world import World
-from constellation_sim.network.network import Network
+from constellation_sim.network.network import CommunicationNetwork
 from constellation_sim.network.roles import relay_sites
 from constellation_sim.network.settings import NetworkSettings
 from constellation_sim.orbits.constellation import Constellation
@@ -30,7 +30,7 @@ from learning.methods.registry import Method
 from learning.mission import Mission
 from learning.raw_rows import Telemetry
 from learning.rows import Rows
-from learning.scores import Scorer
+from learning.scoring.scores import Scorer
 from learning.settings import Platform
 from learning.training.deferred import DeferredJobs
 from learning.training.trainer import Trainer
@@ -55,7 +55,9 @@ def assemble(
     """The world, with the method's programs ready to run in it. `start` makes a SimPy process."""
     env, journal, turns = simpy.Environment(), Journal(), Turns()
     method, dataset, nodes = setup.method, setup.dataset, setup.constellation.nodes
-    network = Network(env, setup.constellation, setup.network, setup.horizon_s, setup.seed)
+    network = CommunicationNetwork(
+        env, setup.constellation, setup.network, setup.horizon_s, setup.seed
+    )
     plan = KeptPlan(setup.constellation, setup.network, network.plan)
     sites = [nodes[site] for site in relay_sites(nodes)]
     if not (sites or method.satellite):
@@ -87,7 +89,7 @@ def assemble(
         env,
         network,
         Exchange(env, network, transport, steps, observer, journal, satellites, spawn),
-        Mail(env, network, transport, journal, endpoints),
+        Mailboxes(env, network, transport, journal, endpoints),
         plan,
         Rounds(env, journal, observer),
         observer,
@@ -109,20 +111,20 @@ def assemble(
         for relay in relays if regional else relays[:1]:
             platform = relay.peer.platform or lead_platform
             gflops = setup.platforms[platform].compute_gflops if platform else None
-            host = Relay(world, relay, gflops, reference, turns, regions)
+            host = RelayHost(world, relay, gflops, reference, turns, regions)
             host.is_alone = not (regional or method.satellite)
             programs.launch(host, program, method.options)
     if method.satellite:
         for satellite in satellites:
-            programs.launch(OnBoard(world, satellite), method.satellite, method.options)
+            programs.launch(ClientHost(world, satellite), method.satellite, method.options)
     return world, programs
 
 
-def _satellites(setup: Setup, mission: Mission) -> list[Satellite]:
+def _satellites(setup: Setup, mission: Mission) -> list[ClientState]:
     nodes = {node.name: node.index for node in setup.constellation.nodes}
     initial = mission.initial_models()
     return [
-        Satellite(
+        ClientState(
             Peer(data.name, data.platform),
             number,
             nodes[data.name],

@@ -9,11 +9,11 @@ from typing import Any
 import numpy as np
 import simpy
 
-from constellation_sim.fleet.journal import Cargo, Failure, Journal, Noted
+from constellation_sim.fleet.journal import Failure, Journal, Noted, Payload
 from constellation_sim.fleet.observer import Observer
-from constellation_sim.fleet.steps import Call, Satellite, Steps, duration_s
+from constellation_sim.fleet.steps import Call, ClientState, Steps, duration_s
 from constellation_sim.fleet.transport import LOST, OUT_OF_REACH, Endpoint, Transport
-from constellation_sim.network.network import Network
+from constellation_sim.network.network import CommunicationNetwork
 from learning.interface import Process, Reply, Step
 from learning.messages import Packet
 from learning.weights import Weights
@@ -23,15 +23,15 @@ from learning.weights import Weights
 class Ticket:
     """A node's handle on a step that it sent."""
 
-    satellite: Satellite
+    satellite: ClientState
     reply: Reply | None = None
-    cargo: Cargo | None = None
+    payload: Payload | None = None
     late: bool = False
 
     def mark_late(self) -> None:
         self.late = True
-        if self.cargo:
-            self.cargo.late = True
+        if self.payload:
+            self.payload.late = True
 
 
 @dataclass(eq=False)
@@ -50,12 +50,12 @@ class Exchange:
     def __init__(
         self,
         env: simpy.Environment,
-        network: Network,
+        network: CommunicationNetwork,
         transport: Transport,
         steps: Steps,
         observer: Observer,
         journal: Journal,
-        satellites: Sequence[Satellite],
+        satellites: Sequence[ClientState],
         start: Callable[[Process[None]], None],
     ) -> None:
         clients = len(satellites)
@@ -71,16 +71,18 @@ class Exchange:
         """A client whose message was given up is passed over for the length of the look-ahead."""
         self._env, self._network, self._transport = env, network, transport
         self._steps, self._observer, self._journal, self._start = steps, observer, journal, start
-        self._in_touch: set[Satellite] = set()
-        self._queues: dict[Satellite, simpy.Resource] = defaultdict(lambda: simpy.Resource(env))
-        self._computers: dict[Satellite, simpy.Resource] = defaultdict(lambda: simpy.Resource(env))
+        self._in_touch: set[ClientState] = set()
+        self._queues: dict[ClientState, simpy.Resource] = defaultdict(lambda: simpy.Resource(env))
+        self._computers: dict[ClientState, simpy.Resource] = defaultdict(
+            lambda: simpy.Resource(env)
+        )
 
-    def computer(self, satellite: Satellite) -> simpy.Resource:
+    def computer(self, satellite: ClientState) -> simpy.Resource:
         """A client's steps and its own program take turns on it."""
         return self._computers[satellite]
 
     def send(
-        self, inbox: Inbox, satellite: Satellite, step: Step, message: Any, round: int
+        self, inbox: Inbox, satellite: ClientState, step: Step, message: Any, round: int
     ) -> Ticket:
         call, packet = Call(satellite, step, None, round, satellite.steps_sent), None
         # Once a client has talked to anyone, it must be told of its turn, if only by a header.
@@ -108,7 +110,7 @@ class Exchange:
                 yield turn
                 failure = yield from self._work(call)
             self._steps.forget(call)
-        if not failure and call.script and (reply := call.script.reply) is not None:
+        if not failure and call.computed and (reply := call.computed.reply) is not None:
             upload = self._transport.pack(client, owner, call.kind, reply, call.message)
             failure = yield from self._carry(inbox, call, client, owner, upload, ticket)
             value = None if failure else upload.value
@@ -136,7 +138,7 @@ class Exchange:
         self._in_touch.add(call.satellite)
         dispatch = self._transport.send(sender, receiver, packet, call.kind, call.round)
         if reply:
-            reply.cargo, dispatch.cargo.late = dispatch.cargo, reply.late
+            reply.payload, dispatch.payload.late = dispatch.payload, reply.late
         if (yield dispatch.arrival):
             return None
         inbox.orphaned = self._network.has_failed(inbox.owner.node)
@@ -154,25 +156,25 @@ class Exchange:
         self._journal.given_up.add(name)
 
     def _work(self, call: Call) -> Process[str | None]:
-        """Replay the step's script, and commit the client's new state if it completes."""
+        """Replay the step's computed, and commit the client's new state if it completes."""
         satellite = call.satellite
         with self.computer(satellite).request() as free:
             yield free
-            script = self._steps.script(call)
-            for deployed, kind, flops in script.charges:
+            computed = self._steps.computed(call)
+            for deployed, kind, flops in computed.charges:
                 self._deploy(call, deployed)
                 seconds = duration_s(flops, satellite.gflops)
                 if not (yield self._network.work(satellite.node, seconds, kind, call.round)):
                     return LOST
-        if script.failure:
-            return script.failure
-        self._deploy(call, script.client.deployed)
-        satellite.state = script.client.state
+        if computed.failure:
+            return computed.failure
+        self._deploy(call, computed.client.deployed)
+        satellite.state = computed.client.state
         moment = (self._env.now, call.round, satellite.peer.name)
-        self._journal.notes += [Noted(*moment, *note) for note in script.client.notes]
+        self._journal.notes += [Noted(*moment, *note) for note in computed.client.notes]
         return None
 
     def _deploy(self, call: Call, weights: Weights) -> None:
         """A step that deploys nothing leaves alone what the client's program has deployed."""
-        if call.script and weights is not call.script.basis.deployed:
+        if call.computed and weights is not call.computed.basis.deployed:
             self._observer.deploy_on(call.satellite, weights)

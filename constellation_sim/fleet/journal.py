@@ -24,7 +24,7 @@ class Round:
 
 
 @dataclass
-class Cargo:
+class Payload:
     """What the network does not know about a message."""
 
     raw_rows: int
@@ -57,7 +57,7 @@ class Noted(NamedTuple):
 class Journal:
     clients: set[str] = field(default_factory=set)
     rounds: list[Round] = field(default_factory=list)
-    cargo: dict[int, Cargo] = field(default_factory=dict)
+    payload: dict[int, Payload] = field(default_factory=dict)
     """By the message's number."""
     failures: list[Failure] = field(default_factory=list)
     notes: list[Noted] = field(default_factory=list)

@@ -13,7 +13,7 @@ from constellation_sim.fleet.exchange import Inbox, Ticket
 from constellation_sim.fleet.journal import Noted
 from constellation_sim.fleet.progress import EndedError, Ending, NodeFailedError
 from constellation_sim.fleet.selection import OUTAGE_RECHECK_S, within_reach_s
-from constellation_sim.fleet.steps import Satellite
+from constellation_sim.fleet.steps import ClientState
 from constellation_sim.fleet.transport import Endpoint
 from constellation_sim.fleet.world import World
 from learning.interface import Letter, Peer, Process, Reply, Step
@@ -126,8 +126,8 @@ class Host(ABC):
     def _taken(self, ticket: Ticket) -> Reply:
         assert ticket.reply
         self.pending -= 1
-        if ticket.cargo and ticket.reply.round and not ticket.reply.failure:
-            ticket.cargo.staleness = max(self._rounds_begun, self.round) - ticket.reply.round
+        if ticket.payload and ticket.reply.round and not ticket.reply.failure:
+            ticket.payload.staleness = max(self._rounds_begun, self.round) - ticket.reply.round
         if self.round and not ticket.reply.failure:
             self._journal.rounds[self.round - 1].participants.add(ticket.reply.client.name)
         return ticket.reply
@@ -189,7 +189,7 @@ class Host(ABC):
         # In the order of asking, so that a mean does not depend on the order of arrival.
         return [replies[ticket] for ticket in tickets if ticket in replies]
 
-    def _discard_late_replies_of(self, satellites: set[Satellite]) -> None:
+    def _discard_late_replies_of(self, satellites: set[ClientState]) -> None:
         inbox = self._inbox.tickets
         kept = [ticket for ticket in inbox if not (ticket.late and ticket.satellite in satellites)]
         self.pending -= len(inbox) - len(kept)

@@ -7,10 +7,10 @@ from typing import NamedTuple
 import simpy
 
 from constellation_sim.fleet.journal import Journal
-from constellation_sim.fleet.steps import Satellite
-from constellation_sim.network.network import Network
+from constellation_sim.fleet.steps import ClientState
+from constellation_sim.network.network import CommunicationNetwork
 from learning.pending import Backlog
-from learning.scores import Scorer, Scores
+from learning.scoring.scores import Scorer, Scores
 from learning.weights import Weights
 
 DENSE_SCORES = 100
@@ -31,8 +31,8 @@ class Observer:
     def __init__(
         self,
         env: simpy.Environment,
-        network: Network,
-        satellites: Sequence[Satellite],
+        network: CommunicationNetwork,
+        satellites: Sequence[ClientState],
         scorer: Scorer,
         journal: Journal,
         backlog: Backlog,
@@ -68,7 +68,7 @@ class Observer:
         else:
             self._deployed()
 
-    def deploy_on(self, satellite: Satellite, weights: Weights) -> None:
+    def deploy_on(self, satellite: ClientState, weights: Weights) -> None:
         if weights is not satellite.deployed:
             satellite.deployed = weights
             self._deployed()

@@ -11,10 +11,10 @@ from typing import TYPE_CHECKING
 from constellation_sim.contacts.graph import link_graph
 from constellation_sim.contacts.plan import ContactPlan
 from constellation_sim.network.rates import rate_function
-from constellation_sim.network.routes import Router
-from constellation_sim.network.search import Request
+from constellation_sim.network.routing.contact_graph import ContactGraph
+from constellation_sim.network.routing.routes import Router
+from constellation_sim.network.routing.search import Request
 from constellation_sim.network.settings import NetworkSettings
-from constellation_sim.network.timetable import Timetable
 from constellation_sim.orbits.constellation import Constellation
 from constellation_sim.orbits.earth import LIGHT_KM_S
 from learning.interface import Peer, Window
@@ -41,15 +41,15 @@ class KeptPlan:
         return {peer: index for index, peer in enumerate(self.peers)}
 
     @cached_property
-    def _timetable(self) -> Timetable:
-        return Timetable(self._constellation.nodes, self._contacts, self._settings)
+    def _contact_graph(self) -> ContactGraph:
+        return ContactGraph(self._constellation.nodes, self._contacts, self._settings)
 
     @cached_property
     def _router(self) -> Router:
-        return Router(self._timetable)
+        return Router(self._contact_graph)
 
     def _site(self, peer: Peer) -> int:
-        return self._timetable.site[self.index[peer]]
+        return self._contact_graph.site[self.index[peer]]
 
     def planes(self, time_s: float = 0.0) -> list[tuple[Peer, ...]]:
         nodes, members = self._constellation.nodes, defaultdict(list)
@@ -60,21 +60,21 @@ class KeptPlan:
         return [tuple(peers) for peers in members.values()]
 
     def neighbours(self, peer: Peer, time_s: float) -> list[Peer]:
-        timetable, site = self._timetable, self._site(peer)
+        contact_graph, site = self._contact_graph, self._site(peer)
         if self._contacts is None:
             return [other for other in self.peers if other != peer]
-        timetable.cover(time_s)
+        contact_graph.cover(time_s)
         sites = {
             edge.target
-            for edge in timetable.edges_from[site]
+            for edge in contact_graph.edges_from[site]
             if (contact := next(edge.remaining(time_s), None)) and contact.start_s <= time_s
         }
         return [self.peers[site] for site in sorted(sites)]
 
     def windows(self, a: Peer, b: Peer, start_s: float, end_s: float) -> list[Window]:
-        self._timetable.cover(end_s)
+        self._contact_graph.cover(end_s)
         windows = []
-        for edge in self._timetable.between(self._site(a), self._site(b)):
+        for edge in self._contact_graph.between(self._site(a), self._site(b)):
             for contact in edge.remaining(start_s):
                 if contact.start_s >= end_s:
                     break
@@ -101,7 +101,7 @@ class KeptPlan:
         if self._contacts is None:
             graph: nx.DiGraph[Peer] = nx.complete_graph(self.peers, nx.DiGraph)
         else:
-            carrying = {name for name, _ in self._timetable.carriers}
+            carrying = {name for name, _ in self._contact_graph.carriers}
             rate_mbps = rate_function(self._settings.links, self._constellation.nodes)
             graph = link_graph(self._contacts, time_s, rate_mbps, self.peers, carrying)
         nx.freeze(graph)

@@ -6,7 +6,7 @@ from typing import Any
 from constellation_sim.fleet.journal import Failure
 from constellation_sim.fleet.node import Host
 from constellation_sim.fleet.progress import Ending, NodeFailedError
-from constellation_sim.fleet.relay import Relay
+from constellation_sim.fleet.relay import RelayHost
 from constellation_sim.fleet.selection import ALL_FAILED, OUTAGE_RECHECK_S
 from constellation_sim.fleet.world import World
 from learning.inputs.names import listed
@@ -59,7 +59,7 @@ class Programs:
     def _outage_outlasts_patience(self) -> bool:
         """Whether the relays are done, and all that is left is held up by outages."""
         world, patience_s = self._world, self._world.mission.training.patience_s
-        if patience_s is None or any(isinstance(host, Relay) for host in self._running):
+        if patience_s is None or any(isinstance(host, RelayHost) for host in self._running):
             return False
         if self._patience_ends_s is not None and world.env.now < self._patience_ends_s:
             return False
@@ -74,7 +74,7 @@ class Programs:
 
     def _cause(self) -> Ending:
         world, journal = self._world, self._world.journal
-        relays = [host for host in self.hosts if isinstance(host, Relay)]
+        relays = [host for host in self.hosts if isinstance(host, RelayHost)]
         self._failed |= {host for host in self._running if host.has_failed(host.peer)}
         self._running -= self._failed
         returned = set(self.hosts) - self._running - self._failed

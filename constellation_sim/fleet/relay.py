@@ -7,7 +7,7 @@ from constellation_sim.fleet.node import Host
 from constellation_sim.fleet.progress import NodeFailedError
 from constellation_sim.fleet.regions import Regions
 from constellation_sim.fleet.selection import Selection, Turns
-from constellation_sim.fleet.steps import duration_s, orders_for, results_of
+from constellation_sim.fleet.steps import duration_s, job_requests, results_of
 from constellation_sim.fleet.transport import Endpoint
 from constellation_sim.fleet.world import World
 from learning.interface import Peer, Process
@@ -17,7 +17,7 @@ from learning.seeds import stream
 from learning.weights import Weights
 
 
-class Relay(Host):
+class RelayHost(Host):
     """Implements `learning.interface.Fleet`, where each member is described."""
 
     def __init__(
@@ -74,7 +74,7 @@ class Relay(Host):
     def _work(self, request: object) -> Process[Any]:
         world, learning_rate = self._world, self.mission.training.relay_learning_rate
         world.deferred.backlog.run()
-        done = world.trainer.run(orders_for(request, learning_rate, self.random))
+        done = world.trainer.run(job_requests(request, learning_rate, self.random))
         for _, flops, kind in done:
             seconds = duration_s(flops, self._gflops)
             yield world.network.work(self._endpoint.node, seconds, kind, self.round)

@@ -9,10 +9,10 @@ from numpy.typing import ArrayLike
 
 from constellation_sim.fleet.exchange import Inbox
 from constellation_sim.fleet.progress import EndedError, Ending, NodeFailedError
-from constellation_sim.fleet.steps import Satellite
+from constellation_sim.fleet.steps import ClientState
 from constellation_sim.fleet.transport import Endpoint
 from constellation_sim.fleet.world import World
-from constellation_sim.network.outlook import RECHECK_S
+from constellation_sim.network.routing.reachability import RECHECK_S
 from constellation_sim.orbits.arrays import Floats, Ints
 from learning.interface import Process
 
@@ -39,15 +39,15 @@ class Turns:
     """Counts a turn when a client is selected, or is sent a step by a method that picks its own."""
 
     def __init__(self) -> None:
-        self._unserved: set[Satellite] = set()
-        self._lasts_through: dict[Satellite, int] = {}
+        self._unserved: set[ClientState] = set()
+        self._lasts_through: dict[ClientState, int] = {}
         """The round whose further steps belong to each client's present turn."""
 
-    def selected(self, satellite: Satellite) -> None:
+    def selected(self, satellite: ClientState) -> None:
         satellite.turns += 1
         self._unserved.add(satellite)
 
-    def served(self, satellite: Satellite, round: int, whole_round: bool) -> None:
+    def served(self, satellite: ClientState, round: int, whole_round: bool) -> None:
         if satellite in self._unserved:
             self._unserved.remove(satellite)
             whole_round = True
@@ -82,7 +82,7 @@ class Selection:
 
     def select(
         self, count: int | None, among: Sequence[int] | None, reachable: bool, per_pass: bool
-    ) -> Process[list[Satellite]]:
+    ) -> Process[list[ClientState]]:
         training, everyone = self._world.mission.training, np.arange(len(self._satellites))
         numbers = everyone if among is None else np.array(among, np.int64)
         # Every client draws a number, so that one seed gives all methods the same luck.

@@ -12,26 +12,26 @@ from constellation_sim.fleet.assembly import Setup, assemble
 from constellation_sim.fleet.journal import Journal
 from constellation_sim.fleet.programs import NO_ROUTE
 from constellation_sim.fleet.progress import EndedError, Ending, Progress
-from constellation_sim.fleet.relay import Relay
-from constellation_sim.fleet.steps import Satellite
+from constellation_sim.fleet.relay import RelayHost
+from constellation_sim.fleet.steps import ClientState
 from learning.inputs.names import listed
-from learning.inputs.units import HOUR_S
 from learning.interface import Process
-from learning.scores import Scores
+from learning.scoring.scores import Scores
 from learning.training.stack import StoppedError
 from learning.training.trainer import Trainer
+from learning.units import HOUR_S
 from learning.weights import Weights
 
 MOST_WAITS_NAMED = 3
 
 
 @dataclass(frozen=True)
-class Outcome:
+class RunOutcome:
     ending: Ending
     end_s: float
     journal: Journal
     network_tables: dict[str, pd.DataFrame]
-    satellites: list[Satellite]
+    satellites: list[ClientState]
     server: Mapping[str, Weights]
     scores: Scores
 
@@ -51,7 +51,7 @@ class Simulation:
         self._env, self._journal = self._world.env, self._world.journal
         self._satellites = list(self._world.satellites.values())
 
-    def run(self, progress: Callable[[Progress], None] | None = None) -> Outcome:
+    def run(self, progress: Callable[[Progress], None] | None = None) -> RunOutcome:
         shown, journal, observer = -1, self._journal, self._world.observer
 
         def show() -> None:
@@ -65,7 +65,7 @@ class Simulation:
         scores, server = observer.finish(), observer.server
         journal.failures.sort(key=lambda failure: failure.time_s)
         tables = self._world.network.finish()
-        return Outcome(ending, self._env.now, journal, tables, self._satellites, server, scores)
+        return RunOutcome(ending, self._env.now, journal, tables, self._satellites, server, scores)
 
     def rehearse(self, most_messages: float) -> Rehearsal:
         """Run without scoring, until the end or the first round to begin after so many messages."""
@@ -74,7 +74,7 @@ class Simulation:
 
         def cut_short() -> None:
             nonlocal allowed
-            if len(journal.cargo) + len(journal.rounds) < most_messages:
+            if len(journal.payload) + len(journal.rounds) < most_messages:
                 allowed = max(allowed, len(journal.rounds))
             elif len(journal.rounds) > allowed:
                 self._result = Ending("interrupted")
@@ -111,7 +111,7 @@ class Simulation:
             self._result = Ending("stalled", self._waits())
 
     def _stranded(self) -> Ending | None:
-        relays = [host for host in self._programs.hosts if isinstance(host, Relay)]
+        relays = [host for host in self._programs.hosts if isinstance(host, RelayHost)]
         since_s = [s for relay in relays if (s := relay.selection.stranded_s) is not None]
         if not since_s or len(since_s) < len(relays):
             return None

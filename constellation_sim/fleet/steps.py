@@ -1,7 +1,7 @@
 """Compute clients' steps ahead of simulated time, so that many can train as one stack.
 
 A step depends only on its client's state and its message. So when one result is needed, every step
-under way is computed with it, as a script that the exchange later replays in simulated time.
+under way is computed with it, as a computed that the exchange later replays in simulated time.
 """
 
 from collections import defaultdict
@@ -23,12 +23,12 @@ from learning.raw_rows import Telemetry
 from learning.rows import Rows
 from learning.seeds import stream
 from learning.training.stack import Done
-from learning.training.trainer import Order, Trainer
+from learning.training.trainer import JobRequest, Trainer
 from learning.weights import Weights
 
 
 @dataclass(eq=False)
-class Satellite:
+class ClientState:
     """A client as it is at the present simulated time."""
 
     peer: Peer
@@ -63,12 +63,12 @@ class Basis(NamedTuple):
     state: dict[str, Any]
     deployed: Weights
 
-    def holds_for(self, satellite: Satellite) -> bool:
+    def holds_for(self, satellite: ClientState) -> bool:
         return self.state is satellite.state and self.deployed is satellite.deployed
 
 
 @dataclass
-class Script:
+class ComputedStep:
     """A computed step."""
 
     basis: Basis
@@ -82,13 +82,13 @@ class Script:
 class Call:
     """One step, sent to one client."""
 
-    satellite: Satellite
+    satellite: ClientState
     step: Step
     message: Any
     round: int
     number: int
     """Counts the steps sent to this client."""
-    script: Script | None = None
+    computed: ComputedStep | None = None
 
     @property
     def kind(self) -> str:
@@ -121,7 +121,7 @@ class Steps:
     ) -> None:
         self._mission, self._options = mission, options
         self._trainer, self._backlog = trainer, backlog
-        self._queued: dict[Satellite, list[Call]] = defaultdict(list)
+        self._queued: dict[ClientState, list[Call]] = defaultdict(list)
         self._uncomputed: dict[Call, None] = {}
 
     def expect(self, call: Call) -> None:
@@ -133,29 +133,29 @@ class Steps:
         self._queued[call.satellite].remove(call)
         self._uncomputed.pop(call, None)
 
-    def script(self, call: Call) -> Script:
+    def computed(self, call: Call) -> ComputedStep:
         """A step that was computed from a state that never came about is computed again."""
-        if call.script and not call.script.basis.holds_for(call.satellite):
+        if call.computed and not call.computed.basis.holds_for(call.satellite):
             for stale in self._queued[call.satellite]:
-                stale.script, self._uncomputed[stale] = None, None
-        if call.script is None:
+                stale.computed, self._uncomputed[stale] = None, None
+        if call.computed is None:
             self._backlog.run()
             while self._uncomputed:
                 bases = {each: basis for each in self._uncomputed if (basis := self._basis(each))}
                 self._compute(bases)
                 for each in bases:
                     del self._uncomputed[each]
-        assert call.script
-        return call.script
+        assert call.computed
+        return call.computed
 
     def _basis(self, call: Call) -> Basis | None:
         """What the client's earlier steps will leave. None until they have been computed."""
         basis = Basis(call.satellite.state, call.satellite.deployed)
         for earlier in takewhile(lambda each: each is not call, self._queued[call.satellite]):
-            if earlier.script is None:
+            if earlier.computed is None:
                 return None
-            if not earlier.script.failure:
-                basis = Basis(earlier.script.client.state, earlier.script.client.deployed)
+            if not earlier.computed.failure:
+                basis = Basis(earlier.computed.client.state, earlier.computed.client.deployed)
         return basis
 
     def _compute(self, calls: Mapping[Call, Basis]) -> None:
@@ -174,7 +174,7 @@ class Steps:
             waiting = [(process, [next(results) for _ in orders]) for process, orders in asked]
 
     def _run(self, call: Call, basis: Basis) -> Process[None]:
-        """Yields lists of orders, and records the step in the call's script."""
+        """Yields lists of orders, and records the step in the call's computed."""
         satellite, mission = call.satellite, self._mission
         random = stream(mission.seed, "step", satellite.peer.name, call.number)
         client = Client(
@@ -186,28 +186,30 @@ class Steps:
             random,
             basis.deployed,
         )
-        script = call.script = Script(basis, client)
+        computed = call.computed = ComputedStep(basis, client)
         process = call.step(client, call.message, self._options)
         if not isinstance(process, Generator):
-            script.reply = process
+            computed.reply = process
             return
         value = None
         try:
             while True:
                 request = process.send(value)
-                done = yield orders_for(request, mission.training.learning_rate, random)
-                script.charges += [Charge(client.deployed, d.kind, d.flops) for d in done]
+                done = yield job_requests(request, mission.training.learning_rate, random)
+                computed.charges += [Charge(client.deployed, d.kind, d.flops) for d in done]
                 value = results_of(request, done)
         except StopIteration as returned:
-            script.reply = returned.value
+            computed.reply = returned.value
         except DivergedError as error:
-            script.failure = f"diverged: {error}"
+            computed.failure = f"diverged: {error}"
 
 
-def orders_for(request: object, learning_rate: float, random: np.random.Generator) -> list[Order]:
+def job_requests(
+    request: object, learning_rate: float, random: np.random.Generator
+) -> list[JobRequest]:
     jobs = jobs_in(request)
     streams = random.spawn(len(jobs))
-    return [Order(job, learning_rate, own) for job, own in zip(jobs, streams, strict=True)]
+    return [JobRequest(job, learning_rate, own) for job, own in zip(jobs, streams, strict=True)]
 
 
 def duration_s(flops: float, gflops: float | None) -> float:

@@ -8,8 +8,8 @@ from weakref import WeakKeyDictionary
 import simpy
 from torch import Tensor
 
-from constellation_sim.fleet.journal import Cargo, Journal
-from constellation_sim.network.network import Network
+from constellation_sim.fleet.journal import Journal, Payload
+from constellation_sim.network.network import CommunicationNetwork
 from learning.interface import Peer
 from learning.messages import Codec, Packet, pack, snapshot
 from learning.raw_rows import Telemetry
@@ -38,11 +38,11 @@ class Dispatch(NamedTuple):
     arrival: simpy.Event
     """True at arrival, or False as soon as the message is lost or given up."""
     number: int
-    cargo: Cargo
+    payload: Payload
 
 
 class Transport:
-    def __init__(self, network: Network, journal: Journal, training: Training) -> None:
+    def __init__(self, network: CommunicationNetwork, journal: Journal, training: Training) -> None:
         self._network, self._journal = network, journal
         self._codec = Codec(training.codec, training.top_k_fraction)
         self._down = Codec(training.download_codec or training.codec, training.top_k_fraction)
@@ -69,8 +69,8 @@ class Transport:
         number, arrival = self._network.send(
             sender.node, receiver.node, packet.size_bytes, kind, round, local=local
         )
-        cargo = self._journal.cargo[number] = Cargo(packet.raw_rows)
-        return Dispatch(arrival, number, cargo)
+        payload = self._journal.payload[number] = Payload(packet.raw_rows)
+        return Dispatch(arrival, number, payload)
 
     def failure(self, dispatch: Dispatch) -> str:
         """Why a message never arrived."""

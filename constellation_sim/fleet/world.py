@@ -7,12 +7,12 @@ import simpy
 
 from constellation_sim.fleet.exchange import Exchange
 from constellation_sim.fleet.journal import Journal
-from constellation_sim.fleet.mail import Mail
+from constellation_sim.fleet.mailbox import Mailboxes
 from constellation_sim.fleet.observer import Observer
 from constellation_sim.fleet.plan import KeptPlan
 from constellation_sim.fleet.rounds import Rounds
-from constellation_sim.fleet.steps import Satellite
-from constellation_sim.network.network import Network
+from constellation_sim.fleet.steps import ClientState
+from constellation_sim.network.network import CommunicationNetwork
 from learning.interface import Peer
 from learning.mission import Mission
 from learning.training.deferred import DeferredJobs
@@ -22,9 +22,9 @@ from learning.training.trainer import Trainer
 @dataclass(frozen=True)
 class World:
     env: simpy.Environment
-    network: Network
+    network: CommunicationNetwork
     exchange: Exchange
-    mail: Mail
+    mail: Mailboxes
     plan: KeptPlan
     rounds: Rounds
     observer: Observer
@@ -32,8 +32,8 @@ class World:
     mission: Mission
     trainer: Trainer
     deferred: DeferredJobs
-    satellites: Mapping[Peer, Satellite]
+    satellites: Mapping[Peer, ClientState]
     clients: Sequence[Peer]
     relays: Sequence[Peer]
-    count_turn: Callable[[Satellite, int, bool], None]
+    count_turn: Callable[[ClientState, int, bool], None]
     """Told of a step or a job, with its round and whether its turn lasts for that whole round."""

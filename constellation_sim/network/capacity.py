@@ -9,17 +9,17 @@ import pandas as pd
 import simpy
 
 from constellation_sim.contacts.plan import ContactPlan
-from constellation_sim.network.agenda import Agenda
+from constellation_sim.events.availability import Availability
+from constellation_sim.events.timers import Timers
 from constellation_sim.network.flows import PLANNING_STEP_S, Carrier, Contact
-from constellation_sim.network.gate import Gate
 from constellation_sim.network.outages import outage_targets
-from constellation_sim.network.outlook import Outlook
 from constellation_sim.network.roles import relay_sites
-from constellation_sim.network.routes import Router
+from constellation_sim.network.routing.contact_graph import ContactGraph, Edge
+from constellation_sim.network.routing.reachability import Reachability
+from constellation_sim.network.routing.routes import Router
 from constellation_sim.network.settings import NetworkSettings
-from constellation_sim.network.timetable import Edge, Timetable
 from constellation_sim.orbits.constellation import Constellation
-from learning.inputs.units import DAY_S
+from learning.units import DAY_S
 
 STEPS_A_CONTACT = 16
 """How finely a rate that follows range is summed over a long contact."""
@@ -54,23 +54,25 @@ def capacity_table(
     plan = None
     if settings.network != "ideal":
         plan = ContactPlan(constellation, settings.links, horizon_s)
-    gate = Gate(Agenda(simpy.Environment(), horizon_s))
-    timetable = Timetable(nodes, plan, settings)
-    timetable.cover(horizon_s)
-    timetable.lookahead_s = math.inf  # whoever can be reached at all before the horizon
-    router = Router(timetable)
+    availability = Availability(Timers(simpy.Environment(), horizon_s))
+    contact_graph = ContactGraph(nodes, plan, settings)
+    contact_graph.cover(horizon_s)
+    contact_graph.lookahead_s = math.inf  # whoever can be reached at all before the horizon
+    router = Router(contact_graph)
     relay = relay_sites(nodes)[0]
-    first_s = Outlook(relay, timetable, router, gate).soonest_s(timetable.site, 0.0)
+    first_s = Reachability(relay, contact_graph, router, availability).soonest_s(
+        contact_graph.site, 0.0
+    )
 
     def supply(site: int, *, outwards: bool) -> Supply:
         if plan is None:
             return Supply(DAY_S / 60, math.inf, 0.0)
-        edges = [edge for edge in timetable.edges_from[site] if first_s[edge.target] < math.inf]
+        edges = [edge for edge in contact_graph.edges_from[site] if first_s[edge.target] < math.inf]
         return _supply(edges if outwards else [edge.back for edge in edges], horizon_s)
 
     rows = []
     for direction in ("up", "down"):
-        limit = supply(relay, outwards=direction == "down") if timetable.multi_hop else None
+        limit = supply(relay, outwards=direction == "down") if contact_graph.multi_hop else None
         for node in nodes:
             if node.role != "client":
                 continue
@@ -114,6 +116,6 @@ def _carried_bytes(way: Carrier, contacts: list[Contact]) -> float:
         start_s = way.ready_s(best, time_s)
         if start_s < best.end_s:
             step_s = max(PLANNING_STEP_S, (best.end_s - start_s) / STEPS_A_CONTACT)
-            total += way.pour(best, start_s, best.end_s, math.inf, step_s)[1]
+            total += way.transmit(best, start_s, best.end_s, math.inf, step_s)[1]
             time_s = best.end_s
     return total * way.kept

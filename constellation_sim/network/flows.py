@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from constellation_sim.network.rates import rate_mbps
 from constellation_sim.network.settings import Link
-from learning.inputs.units import BYTES_S_PER_MBPS
+from learning.units import BYTES_S_PER_MBPS
 
 SENDING_STEP_S = 5.0
 """A rate that follows range is held for this long, at its value in the middle of the step."""
@@ -45,7 +45,7 @@ class Carrier:
         """When the first byte can leave, if it is offered at `time_s` to idle terminals."""
         return max(time_s + self.slew_s, contact.start_s + self.acquisition_s)
 
-    def pour(
+    def transmit(
         self, contact: Contact, start_s: float, until_s: float, size: float, step_s: float
     ) -> tuple[float, float]:
         """When `size` bytes on the wire are through, or else `until_s`; and how many crossed."""

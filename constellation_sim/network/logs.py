@@ -5,11 +5,11 @@ from collections.abc import Iterable, Mapping, Sequence
 import numpy as np
 import pandas as pd
 
-from constellation_sim.network.gate import Downtime
-from constellation_sim.network.power import Battery
+from constellation_sim.events.availability import Downtime
 from constellation_sim.network.records import Message, Stretch
 from constellation_sim.network.settings import Link
-from constellation_sim.orbits.nodes import Node
+from constellation_sim.onboard.power import Battery
+from constellation_sim.orbits.nodes import NodeRecord
 
 CAUSES = ("waiting_s", "acquisition_s", "queueing_s", "sending_s", "propagation_s")
 _STRETCH = {
@@ -56,7 +56,7 @@ def _table(rows: Iterable[tuple[object, ...]], types: Mapping[str, str]) -> pd.D
     return pd.DataFrame(np.array(list(rows), dtype=list(types.items())))
 
 
-def _name(table: pd.DataFrame, nodes: Sequence[Node], *columns: str) -> pd.DataFrame:
+def _name(table: pd.DataFrame, nodes: Sequence[NodeRecord], *columns: str) -> pd.DataFrame:
     names = np.array([node.name for node in nodes], dtype=object)
     for column in columns:
         table[column] = names[table[column].to_numpy()]
@@ -88,7 +88,7 @@ class TransferLog:
         self._abandoned += message.fragment_rows
         message.fragment_rows.clear()
 
-    def table(self, messages: pd.DataFrame, nodes: Sequence[Node]) -> pd.DataFrame:
+    def table(self, messages: pd.DataFrame, nodes: Sequence[NodeRecord]) -> pd.DataFrame:
         table = _table(self._rows, _STRETCH)
         table.loc[self._abandoned, "repeated_bytes"] = table.loc[self._abandoned, "bytes"]
         table = table.sort_values(["start_s", "message"], kind="stable", ignore_index=True)
@@ -99,13 +99,13 @@ class TransferLog:
         return _name(table, nodes, "sender", "receiver")
 
 
-def _direction(origin: Node, destination: Node) -> str:
+def _direction(origin: NodeRecord, destination: NodeRecord) -> str:
     if origin.role == destination.role:
         return "across"
     return "down" if origin.role == "relay" else "up"
 
 
-def messages_table(messages: Sequence[Message], nodes: Sequence[Node]) -> pd.DataFrame:
+def messages_table(messages: Sequence[Message], nodes: Sequence[NodeRecord]) -> pd.DataFrame:
     """The latency of a message that did not arrive runs until it was given up, or the run ended."""
     rows = (
         (
@@ -121,12 +121,12 @@ def messages_table(messages: Sequence[Message], nodes: Sequence[Node]) -> pd.Dat
     return _name(_table(rows, _MESSAGE), nodes, "origin", "destination")
 
 
-def compute_table(rows: Iterable[tuple[object, ...]], nodes: Sequence[Node]) -> pd.DataFrame:
+def compute_table(rows: Iterable[tuple[object, ...]], nodes: Sequence[NodeRecord]) -> pd.DataFrame:
     table = _table(rows, _JOB).sort_values("start_s", kind="stable", ignore_index=True)
     return _name(table, nodes, "node")
 
 
-def outages_table(log: Sequence[Downtime], nodes: Sequence[Node], now: float) -> pd.DataFrame:
+def outages_table(log: Sequence[Downtime], nodes: Sequence[NodeRecord], now: float) -> pd.DataFrame:
     def row(downtime: Downtime) -> tuple[object, ...]:
         link, node = downtime.target
         end_s = now if downtime.end_s is None else downtime.end_s
@@ -136,7 +136,7 @@ def outages_table(log: Sequence[Downtime], nodes: Sequence[Node], now: float) ->
     return _table(map(row, log), _OUTAGE)
 
 
-def energy_table(batteries: Sequence[Battery], nodes: Sequence[Node]) -> pd.DataFrame:
+def energy_table(batteries: Sequence[Battery], nodes: Sequence[NodeRecord]) -> pd.DataFrame:
     rows = (
         (
             nodes[each.node].name, each.compute_wh, each.sending_wh, each.idle_wh, each.solar_wh,
@@ -153,7 +153,7 @@ def no_contacts() -> pd.DataFrame:
 
 def links_table(
     links: Mapping[str, Link], contacts: pd.DataFrame, transfers: pd.DataFrame,
-    nodes: Sequence[Node], now: float,
+    nodes: Sequence[NodeRecord], now: float,
 ) -> pd.DataFrame:  # fmt: skip
     """Each link's directions, over all its pairs. A link within one group has one row for both."""
     open_s = (contacts["end_s"].clip(upper=now) - contacts["start_s"]).clip(lower=0)

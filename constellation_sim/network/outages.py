@@ -1,18 +1,18 @@
-"""Closes the gate on the scenario's outages, scheduled or random, and on satellites that decay."""
+"""Take nodes and links out of service: by schedule, at random, and when satellites decay."""
 
 import math
 from collections.abc import Iterator, Sequence
 
-from constellation_sim.network.agenda import Agenda
-from constellation_sim.network.gate import Downtime, Gate, Target
+from constellation_sim.events.availability import Availability, Downtime, Target
+from constellation_sim.events.timers import Timers
 from constellation_sim.network.settings import NetworkSettings, Outage
 from constellation_sim.orbits.constellation import Constellation
 from constellation_sim.orbits.decay import STEP_S
-from constellation_sim.orbits.nodes import Node
+from constellation_sim.orbits.nodes import NodeRecord
 from learning.inputs.errors import SettingError
 from learning.inputs.names import positions, quoted
-from learning.inputs.units import HOUR_S
 from learning.seeds import stream
+from learning.units import HOUR_S
 
 MAX_RANDOM_OUTAGES = 2_000_000
 
@@ -21,7 +21,7 @@ Spells = Iterator[tuple[float, float]]
 
 
 def outage_targets(
-    settings: NetworkSettings, nodes: Sequence[Node], horizon_s: float, seed: int
+    settings: NetworkSettings, nodes: Sequence[NodeRecord], horizon_s: float, seed: int
 ) -> dict[str, list[Target]]:
     """Whom each outage strikes. The ideal network has no links to strike."""
     targets = {}
@@ -37,8 +37,8 @@ def outage_targets(
 
 
 def _candidates(
-    name: str, outage: Outage, settings: NetworkSettings, nodes: Sequence[Node]
-) -> list[Node]:
+    name: str, outage: Outage, settings: NetworkSettings, nodes: Sequence[NodeRecord]
+) -> list[NodeRecord]:
     if outage.nodes is not None:
         names = [node.name for node in nodes]
         chosen = [nodes[i] for i in positions(outage.nodes, names, f"outages.{name}.nodes", "node")]
@@ -57,7 +57,7 @@ def _candidates(
     return chosen
 
 
-def _draw(candidates: Sequence[Node], name: str, outage: Outage, seed: int) -> list[int]:
+def _draw(candidates: Sequence[NodeRecord], name: str, outage: Outage, seed: int) -> list[int]:
     """A larger fraction strikes the nodes of a smaller one, and more."""
     count = len(candidates)
     if outage.fraction is not None:
@@ -80,20 +80,26 @@ def _refuse_too_many(name: str, outage: Outage, targets: int, horizon_s: float) 
 
 
 def schedule_outages(
-    settings: NetworkSettings, nodes: Sequence[Node], seed: int, agenda: Agenda, gate: Gate
+    settings: NetworkSettings,
+    nodes: Sequence[NodeRecord],
+    seed: int,
+    timers: Timers,
+    availability: Availability,
 ) -> None:
-    for name, targets in outage_targets(settings, nodes, agenda.horizon_s, seed).items():
+    for name, targets in outage_targets(settings, nodes, timers.horizon_s, seed).items():
         outage = settings.outages[name]
         cause = "scheduled" if outage.mean_up_h is None else "random"
         for target in targets:
             who = "" if target.node is None else nodes[target.node].name
-            _follow(_spells(outage, seed, name, who), target, cause, agenda, gate)
+            _follow(_spells(outage, seed, name, who), target, cause, timers, availability)
 
 
-def schedule_decay(constellation: Constellation, agenda: Agenda, gate: Gate) -> None:
+def schedule_decay(
+    constellation: Constellation, timers: Timers, availability: Availability
+) -> None:
     for node in constellation.nodes:
-        dead_s = constellation.dead_from_s(node.index, agenda.horizon_s + STEP_S)
-        _follow(iter([(dead_s, math.inf)]), Target(None, node.index), "decay", agenda, gate)
+        dead_s = constellation.dead_from_s(node.index, timers.horizon_s + STEP_S)
+        _follow(iter([(dead_s, math.inf)]), Target(None, node.index), "decay", timers, availability)
 
 
 def _spells(outage: Outage, seed: int, name: str, who: str) -> Spells:
@@ -109,21 +115,23 @@ def _spells(outage: Outage, seed: int, name: str, who: str) -> Spells:
         yield start_s, time_s
 
 
-def _follow(spells: Spells, target: Target, cause: str, agenda: Agenda, gate: Gate) -> None:
+def _follow(
+    spells: Spells, target: Target, cause: str, timers: Timers, availability: Availability
+) -> None:
     """Set a timer for each spell when the one before it ends."""
 
     def await_next() -> None:
         start_s, end_s = next(spells, (math.inf, math.inf))
-        if start_s < agenda.horizon_s:
-            agenda.at(max(start_s, agenda.now), begin, end_s)
+        if start_s < timers.horizon_s:
+            timers.at(max(start_s, timers.now), begin, end_s)
 
     def begin(end_s: float) -> None:
-        downtime = gate.close(target, cause, for_good=end_s == math.inf)
-        if downtime and end_s < agenda.horizon_s:
-            agenda.at(max(end_s, agenda.now), end, downtime)
+        downtime = availability.close(target, cause, for_good=end_s == math.inf)
+        if downtime and end_s < timers.horizon_s:
+            timers.at(max(end_s, timers.now), end, downtime)
 
     def end(downtime: Downtime) -> None:
-        gate.reopen(downtime)
+        availability.reopen(downtime)
         await_next()
 
     await_next()

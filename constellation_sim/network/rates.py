@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from constellation_sim.contacts.graph import RateFunction
 from constellation_sim.network.settings import Link, OpticalBudget, RadioBudget, of_group
 from constellation_sim.orbits.earth import LIGHT_KM_S
-from constellation_sim.orbits.nodes import Node
+from constellation_sim.orbits.nodes import NodeRecord
 
 BOLTZMANN_J_K = 1.380649e-23
 PLANCK_J_S = 6.62607015e-34
@@ -61,7 +61,7 @@ def rate_mbps(link: Link, sender: str, receiver: str, range_km: float) -> float:
     return rate * link.share
 
 
-def rate_function(links: Mapping[str, Link], nodes: Sequence[Node]) -> RateFunction:
+def rate_function(links: Mapping[str, Link], nodes: Sequence[NodeRecord]) -> RateFunction:
     """`rate_mbps` by link name, sender index, receiver index and range."""
 
     def rate(link: str, sender: int, receiver: int, range_km: float) -> float:

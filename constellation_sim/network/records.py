@@ -5,10 +5,10 @@ from dataclasses import dataclass, field
 
 import simpy
 
-from constellation_sim.network.agenda import Timer
+from constellation_sim.events.timers import Timer
 from constellation_sim.network.flows import Contact
-from constellation_sim.network.search import Route
-from constellation_sim.network.timetable import Edge
+from constellation_sim.network.routing.contact_graph import Edge
+from constellation_sim.network.routing.search import Route
 
 
 @dataclass(slots=True, eq=False)
@@ -29,7 +29,7 @@ class Message:
     end_s: float = math.nan
     hops: int = 0
     route: Route = field(default_factory=list)
-    wary: bool = False
+    avoids_outages: bool = False
     """Whether it has met an outage. From then on its routes avoid whatever is down."""
     obstacles: list[Contact] = field(default_factory=list)
     """The contacts of the best route that outages had closed when it was last planned."""

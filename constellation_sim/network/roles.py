@@ -3,20 +3,20 @@
 from collections.abc import Sequence
 
 from constellation_sim.network.settings import Link, NetworkSettings
-from constellation_sim.orbits.nodes import Node
+from constellation_sim.orbits.nodes import NodeRecord
 from learning.inputs.names import listed, quoted
 
 
-def leading_relay(nodes: Sequence[Node]) -> int | None:
+def leading_relay(nodes: Sequence[NodeRecord]) -> int | None:
     return next((node.index for node in nodes if node.role == "relay"), None)
 
 
-def relay_sites(nodes: Sequence[Node]) -> list[int]:
+def relay_sites(nodes: Sequence[NodeRecord]) -> list[int]:
     """The relays that can run a program: each satellite, and the first station of each group."""
     return [site for site in dict.fromkeys(sites(nodes)) if nodes[site].role == "relay"]
 
 
-def sites(nodes: Sequence[Node]) -> list[int]:
+def sites(nodes: Sequence[NodeRecord]) -> list[int]:
     """Each node's site: itself, or the first of the relay stations whose backhaul it shares."""
     backhauls: dict[str, int] = {}
     return [
@@ -27,7 +27,7 @@ def sites(nodes: Sequence[Node]) -> list[int]:
     ]
 
 
-def keepers(nodes: Sequence[Node]) -> dict[int, list[int]]:
+def custodians(nodes: Sequence[NodeRecord]) -> dict[int, list[int]]:
     """For each site, the nodes that must all fail for good before what it holds is lost."""
     members: dict[int, list[int]] = {}
     for node, site in zip(nodes, sites(nodes), strict=True):
@@ -37,7 +37,7 @@ def keepers(nodes: Sequence[Node]) -> dict[int, list[int]]:
     return members | {lead: [lead]}  # the method runs there, so no station can stand in for it
 
 
-def _direct_links(settings: NetworkSettings, nodes: Sequence[Node]) -> dict[str, Link]:
+def _direct_links(settings: NetworkSettings, nodes: Sequence[NodeRecord]) -> dict[str, Link]:
     roles = {node.group: node.role for node in nodes}
     return {
         name: link
@@ -46,19 +46,19 @@ def _direct_links(settings: NetworkSettings, nodes: Sequence[Node]) -> dict[str,
     }
 
 
-def forwards(settings: NetworkSettings, nodes: Sequence[Node]) -> bool:
+def forwards(settings: NetworkSettings, nodes: Sequence[NodeRecord]) -> bool:
     """Whether any node stores and forwards messages, and not relays alone."""
     if settings.routing is None:
         return len(_direct_links(settings, nodes)) < len(settings.links)
     return settings.routing == "earliest_arrival"
 
 
-def carrying_links(settings: NetworkSettings, nodes: Sequence[Node]) -> dict[str, Link]:
+def carrying_links(settings: NetworkSettings, nodes: Sequence[NodeRecord]) -> dict[str, Link]:
     """The links that messages may use under the scenario's routing."""
     return settings.links if forwards(settings, nodes) else _direct_links(settings, nodes)
 
 
-def network_warnings(settings: NetworkSettings, nodes: Sequence[Node]) -> list[str]:
+def network_warnings(settings: NetworkSettings, nodes: Sequence[NodeRecord]) -> list[str]:
     """Parts of a valid scenario that no message can use."""
     if settings.network == "ideal" or forwards(settings, nodes):
         return []

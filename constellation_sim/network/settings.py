@@ -7,7 +7,7 @@ from pydantic import Discriminator, Field, Tag, ValidationInfo, field_validator,
 
 from constellation_sim.contacts.settings import MAX_HORIZON_H, LinkGeometry
 from learning.inputs.settings import Settings
-from learning.inputs.units import HOUR_S
+from learning.units import HOUR_S
 
 Value = TypeVar("Value")
 

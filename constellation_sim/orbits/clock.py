@@ -10,7 +10,7 @@ from sgp4.api import jday
 
 from constellation_sim.orbits.arrays import Floats
 from constellation_sim.orbits.earth import SPIN_RAD_S
-from learning.inputs.units import DAY_S
+from learning.units import DAY_S
 
 
 def as_utc(moment: datetime) -> datetime:

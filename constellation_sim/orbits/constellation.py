@@ -20,12 +20,12 @@ from constellation_sim.orbits.decay import Decay
 from constellation_sim.orbits.elements import Elements
 from constellation_sim.orbits.members import Member, Roster
 from constellation_sim.orbits.names import made_unique
-from constellation_sim.orbits.nodes import Node
+from constellation_sim.orbits.nodes import NodeRecord
 from constellation_sim.orbits.planes import MeanOrbits, find_planes, mean_orbits
 from constellation_sim.orbits.settings import MAX_NODES, Group, Station
 from constellation_sim.orbits.sun import outside_shadow, sun_direction
 from learning.inputs.errors import SettingError
-from learning.inputs.units import DAY_S
+from learning.units import DAY_S
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -36,7 +36,7 @@ class Constellation:
 
     def __init__(
         self,
-        nodes: Sequence[Node],
+        nodes: Sequence[NodeRecord],
         members: Sequence[Member],
         start: datetime,
         notes: Sequence[str] = (),
@@ -53,7 +53,7 @@ class Constellation:
         self._clock = Clock(start)
         self.start = self._clock.start
         self._designed_planes = [member.plane for member in members]
-        self._groups: dict[str, list[Node]] = defaultdict(list)
+        self._groups: dict[str, list[NodeRecord]] = defaultdict(list)
         for node in nodes:
             self._groups[node.group].append(node)
 
@@ -61,7 +61,7 @@ class Constellation:
         if text not in self.notes:
             self.notes.append(text)
 
-    def group(self, name: str) -> tuple[Node, ...]:
+    def group(self, name: str) -> tuple[NodeRecord, ...]:
         return tuple(self._groups.get(name, ()))
 
     def indices(self, group: str) -> Ints:
@@ -204,7 +204,7 @@ def build_constellation(
         group = groups[group_name]
         platforms = group.platforms or (None,)
         nodes.append(
-            Node(
+            NodeRecord(
                 index,
                 names[index],
                 group_name,

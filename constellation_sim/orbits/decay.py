@@ -12,7 +12,7 @@ from sgp4.api import Satrec, SatrecArray
 from constellation_sim.orbits.arrays import Flags, Floats
 from constellation_sim.orbits.clock import Clock
 from constellation_sim.orbits.earth import MU_KM3_S2, RADIUS_KM
-from learning.inputs.units import DAY_S, HOUR_S
+from learning.units import DAY_S, HOUR_S
 
 STEP_S = 120.0
 """Satellites are sampled at multiples of this, here and in the search for contacts."""

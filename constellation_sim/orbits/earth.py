@@ -2,7 +2,7 @@
 
 import math
 
-from learning.inputs.units import DAY_S
+from learning.units import DAY_S
 
 MU_KM3_S2 = 398600.8
 RADIUS_KM = 6378.135

@@ -6,7 +6,6 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from pathlib import Path
 
-from constellation_sim.orbits import element_files
 from constellation_sim.orbits.clock import as_utc
 from constellation_sim.orbits.elements import (
     Catalogue,
@@ -14,6 +13,7 @@ from constellation_sim.orbits.elements import (
     keplerian_elements,
     walker_elements,
 )
+from constellation_sim.orbits.formats import element_files
 from constellation_sim.orbits.settings import ElementFile, Group, Station, StationFile
 from learning.inputs.errors import SettingError
 
@@ -84,7 +84,7 @@ class Roster:
     def _stations(self, stations: Sequence[Station] | StationFile, key: str) -> Sequence[Station]:
         if not isinstance(stations, StationFile):
             return stations
-        from constellation_sim.orbits.station_table import read_stations
+        from constellation_sim.orbits.formats.station_table import read_stations
 
         listed, notes = read_stations(stations, key)
         self._notes += notes

@@ -11,14 +11,14 @@ from constellation_sim.orbits.arrays import Ints
 from constellation_sim.orbits.clock import as_utc
 from constellation_sim.orbits.elements import Elements
 from constellation_sim.orbits.members import Member, Place
-from constellation_sim.orbits.nodes import Node
+from constellation_sim.orbits.nodes import NodeRecord
 from constellation_sim.orbits.settings import Station
 
 ORBIT_COLUMNS = [field.name for field in fields(Elements) if field.name != "epoch"]
 STATION_COLUMNS = ["latitude_deg", "longitude_deg", "altitude_m", "min_elevation_deg"]
 
 
-def write_rows(nodes: Sequence[Node], places: Sequence[Place], planes: Ints) -> pd.DataFrame:
+def write_rows(nodes: Sequence[NodeRecord], places: Sequence[Place], planes: Ints) -> pd.DataFrame:
     table = pd.DataFrame(
         {
             "node": [node.name for node in nodes],
@@ -35,14 +35,16 @@ def write_rows(nodes: Sequence[Node], places: Sequence[Place], planes: Ints) -> 
     return table
 
 
-def read_rows(table: pd.DataFrame) -> tuple[list[Node], list[Member]]:
+def read_rows(table: pd.DataFrame) -> tuple[list[NodeRecord], list[Member]]:
     nodes, members = [], []
     rows: Any = table.astype(object).where(table.notna(), None).to_dict("records")
     for index, row in enumerate(rows):
         name, place, number = str(row["node"]), _place(row), _whole(row["catalogue_number"])
         on_ground = isinstance(place, Station)
         nodes.append(
-            Node(index, name, str(row["group"]), row["role"], row["platform"], on_ground, number)
+            NodeRecord(
+                index, name, str(row["group"]), row["role"], row["platform"], on_ground, number
+            )
         )
         members.append(Member(name, place, _whole(row["plane"]), number))
     return nodes, members

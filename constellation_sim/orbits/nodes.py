@@ -7,7 +7,7 @@ Role = Literal["client", "relay", "router"]
 
 
 @dataclass(frozen=True, slots=True)
-class Node:
+class NodeRecord:
     index: int
     """Position in the constellation's `nodes`. Contacts and the network name nodes by it."""
     name: str

@@ -9,7 +9,7 @@ from sgp4.api import Satrec
 from constellation_sim.orbits.arrays import Flags, Floats, Ints
 from constellation_sim.orbits.clock import Clock
 from constellation_sim.orbits.earth import RADIUS_KM
-from learning.inputs.units import DAY_S
+from learning.units import DAY_S
 
 SAME_PLANE_DEG = 1.0
 SAME_PLANE_KM = 5.0

@@ -16,7 +16,7 @@ from constellation_sim.plots.style import canvas, legend_above, shortened
 from constellation_sim.plots.units import MB, rounded
 from constellation_sim.results.folder import Run
 from learning.inputs.errors import InputError
-from learning.inputs.units import HOUR_S
+from learning.units import HOUR_S
 
 SCORE_NAMES = {
     "server_accuracy": ("Server", "Accuracy"),

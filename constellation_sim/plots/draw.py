@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 
 from constellation_sim.plots.options import FORMATS, Options
 from constellation_sim.plots.registry import FolderKind, NothingToDraw
-from constellation_sim.plots.run_figures import RUN, open_to_draw
+from constellation_sim.plots.run.figures import RUN, open_to_draw
 from constellation_sim.plots.style import rendered, styled
 from constellation_sim.results import staging
 from constellation_sim.results.csv_files import csv_bytes
@@ -28,7 +28,7 @@ _log = logging.getLogger(__name__)
 def _opened(folder: Path, read_samples: SampleReader | None = None) -> tuple[FolderKind[Any], Any]:
     """The one place that tells kinds of folder apart."""
     if is_study(folder):
-        from constellation_sim.plots.study_figures import STUDY
+        from constellation_sim.plots.study.figures import STUDY
 
         return STUDY, STUDY.open(folder)
     return RUN, open_to_draw(folder, read_samples)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from constellation_sim.plots.options import Options
 from learning.inputs.errors import InputError
-from learning.inputs.units import HOUR_S
+from learning.units import HOUR_S
 
 MB = 1e6
 

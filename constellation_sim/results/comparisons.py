@@ -16,7 +16,7 @@ from constellation_sim.results.study_folder import (
     client_counterpart,
     label,
 )
-from learning.inputs.units import HOUR_S
+from learning.units import HOUR_S
 
 HOURS, MB = "hours", "mb"
 _COSTS = {HOURS: ("sim_time_s", HOUR_S), MB: ("bytes_total", 1e6)}

@@ -18,7 +18,7 @@ import pandas as pd
 from constellation_sim.results import damage, staging
 from constellation_sim.results.csv_files import read_csv, write_csv
 from constellation_sim.results.staging import SUMMARY
-from learning.inputs.drafts import replacing
+from learning.atomic_write import replacing
 from learning.inputs.errors import InputError
 
 FORMAT_VERSION = 1

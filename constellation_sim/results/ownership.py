@@ -12,7 +12,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from constellation_sim.results.checksums import checksum
-from learning.inputs.drafts import replacing
+from learning.atomic_write import replacing
 
 SUMMARY = "summary.json"
 """Marks a whole result: the first file to go, and the last to arrive."""

@@ -25,7 +25,7 @@ from constellation_sim.results.ownership import (
     write_ledger,
 )
 from constellation_sim.results.ownership import SUMMARY as SUMMARY
-from learning.inputs.drafts import replacing
+from learning.atomic_write import replacing
 from learning.inputs.errors import InputError
 
 STAGING = ".constellation-sim.partial"

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from constellation_sim.scenario.draft import Overrides, read_draft
+from constellation_sim.scenario.merge import Overrides, read_draft
 from constellation_sim.scenario.model import Scenario, from_draft
 
 

@@ -7,8 +7,8 @@ from typing import Any
 
 from pydantic import BaseModel, create_model
 
+from constellation_sim.scenario.error_text import validated
 from constellation_sim.scenario.mistakes import Key, Mistake
-from constellation_sim.scenario.wording import validated
 from learning.inputs.errors import InputError
 from learning.inputs.names import quoted, suggestion
 from learning.methods import registry

@@ -16,15 +16,15 @@ from constellation_sim.contacts.settings import MAX_HORIZON_H
 from constellation_sim.network.settings import NetworkSettings
 from constellation_sim.orbits.settings import Group
 from constellation_sim.scenario import rules
-from constellation_sim.scenario.draft import Draft, Overrides, split_key
+from constellation_sim.scenario.error_text import validated
+from constellation_sim.scenario.merge import Draft, Overrides, split_key
 from constellation_sim.scenario.mistakes import MAX_MISTAKES, Key, Mistake, Place, refusal
 from constellation_sim.scenario.study import Seed, Study
-from constellation_sim.scenario.wording import validated
 from learning.data.settings import DataSettings
 from learning.inputs.errors import SettingError
 from learning.inputs.settings import Located, resolved
-from learning.inputs.units import HOUR_S
 from learning.settings import Platform, Training
+from learning.units import HOUR_S
 
 FIRST_YEAR, LAST_YEAR = 1957, 2100
 

@@ -4,7 +4,8 @@ import json
 from collections.abc import Iterator
 
 from constellation_sim.orbits.settings import MAX_NODES
-from constellation_sim.scenario import document, draft, study
+from constellation_sim.scenario import document, study
+from constellation_sim.scenario import merge as draft
 from constellation_sim.scenario.schema import Schema, option_schemas, scenario_schema
 from learning.settings import MAX_WEIGHTS
 

@@ -8,11 +8,11 @@ from itertools import pairwise
 from typing import TYPE_CHECKING, Any
 
 from constellation_sim.orbits.settings import MAX_NODES, Group, StationFile
-from constellation_sim.scenario.draft import Draft
+from constellation_sim.scenario.annotations import child, keys_at, nearest_sibling
+from constellation_sim.scenario.error_text import unknown_key
+from constellation_sim.scenario.merge import Draft
 from constellation_sim.scenario.methods import method_mistakes
 from constellation_sim.scenario.mistakes import Key, Mistake
-from constellation_sim.scenario.shapes import child, keys_at, nearest_sibling
-from constellation_sim.scenario.wording import unknown_key
 from learning.inputs.names import nearest, quoted, suggestion
 from learning.settings import MAX_WEIGHTS
 

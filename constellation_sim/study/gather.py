@@ -23,7 +23,7 @@ from constellation_sim.results.study_folder import (
 from constellation_sim.study.plan import Planned
 from constellation_sim.study.pool import Outcome
 from learning.inputs.errors import InputError
-from learning.inputs.units import HOUR_S
+from learning.units import HOUR_S
 
 _FIGURES = (
     "stop_reason",

@@ -12,8 +12,8 @@ from itertools import count, islice
 from pathlib import Path
 from typing import Any
 
-from constellation_sim.plots.study_tables import study_tables
-from constellation_sim.plots.table_files import write_table
+from constellation_sim.reports.study.tables import study_tables
+from constellation_sim.reports.table_files import write_table
 from constellation_sim.results import staging
 from constellation_sim.results.csv_files import read_csv, write_csv
 from constellation_sim.results.folder import (

@@ -1,13 +1,13 @@
 """Load the data set that a scenario's `data` block describes."""
 
-from collections.abc import Sequence
-from importlib import import_module
+from collections.abc import Callable, Sequence
 from pathlib import Path
+from typing import Any
 
 from learning.data.dataset import Dataset, Holder
 from learning.data.files import matching_files, require
-from learning.data.partition import members
 from learning.data.settings import DataSettings
+from learning.data.splitting.partition import members
 from learning.inputs.errors import SettingError
 from learning.inputs.names import suggestion
 
@@ -17,10 +17,24 @@ def load_dataset(settings: DataSettings, holders: Sequence[Holder], seed: int) -
     _check_platforms(settings, holders)
     if settings.source in ("recordings", "python"):
         require(settings.file, "data.file")
-    # Each source is a module of its name, imported late because some need pandas or SciPy.
-    source = import_module(f"learning.data.{settings.source}")
-    dataset: Dataset = source.load(settings, holders, seed)
-    return dataset
+    return _loader(settings.source)(settings, holders, seed)
+
+
+def _loader(source: str) -> Callable[[Any, Sequence[Holder], int], Dataset]:
+    """Imported late, because some sources need pandas or SciPy."""
+    load: Callable[[Any, Sequence[Holder], int], Dataset]
+    match source:
+        case "adcs":
+            from learning.data.sources.adcs.source import load
+        case "esa":
+            from learning.data.sources.esa.source import load
+        case "table":
+            from learning.data.sources.table.source import load
+        case "recordings":
+            from learning.data.sources.recordings.source import load
+        case _:
+            from learning.data.sources.python import load
+    return load
 
 
 def input_files(settings: DataSettings) -> list[Path]:
@@ -32,7 +46,7 @@ def input_files(settings: DataSettings) -> list[Path]:
             log = [require(settings.labels, "data.labels")] if settings.labels else []
             return [*matching_files(settings.file, settings.labels), *log]
         case "recordings":
-            from learning.data.manifest import read_manifest
+            from learning.data.sources.recordings.manifest import read_manifest
 
             entries = read_manifest(require(settings.file, "data.file"))
             return [settings.file, *dict.fromkeys(entry.file for entry in entries)]

@@ -9,12 +9,12 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from learning.data import signals
 from learning.data.columns import is_time, matrix
 from learning.data.dataset import Raw
 from learning.data.layout import TableReading
-from learning.data.manifest import Entry, read_manifest, variable_names
-from learning.data.telemetry import read_new
+from learning.data.sources.recordings import signals
+from learning.data.sources.recordings.manifest import Entry, read_manifest, variable_names
+from learning.data.sources.table.telemetry import read_new
 from learning.inputs.errors import InputError
 from learning.inputs.names import listed, plain
 from learning.inputs.tables import cell_error, check_size, find_column, optional_column

@@ -16,7 +16,7 @@ from learning.interface import Client, Fleet, Peer, Process, Reply
 from learning.jobs import AdamState, Frozen, Infer, Terms, Train
 from learning.losses import cross_entropy, distillation, soften, supervised
 from learning.methods.fedavg import deliver
-from learning.networks import Mlp
+from learning.models.networks import Mlp
 from learning.rows import Rows
 from learning.training.batches import Batch
 from learning.training.model import Model

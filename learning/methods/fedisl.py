@@ -8,11 +8,11 @@ from typing import NamedTuple
 import networkx as nx
 
 from learning.inputs.errors import SettingError
-from learning.inputs.units import DAY_S
 from learning.interface import Fleet, Node, Peer, Process, Satellite
 from learning.jobs import Train
 from learning.losses import supervised
 from learning.methods.fedavg import Update, average
+from learning.units import DAY_S
 from learning.weights import Weights
 
 

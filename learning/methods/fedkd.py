@@ -12,7 +12,7 @@ from learning.jobs import Terms, Train
 from learning.losses import cross_entropy, squared_error
 from learning.methods.low_rank import Compressed, compress, number_count, restored
 from learning.mission import Mission
-from learning.networks import Mlp
+from learning.models.networks import Mlp
 from learning.training.batches import Batch
 from learning.training.model import Model
 from learning.weights import Weights, weighted_mean

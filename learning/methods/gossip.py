@@ -31,7 +31,7 @@ def partners(node: Satellite) -> list[Peer]:
     def is_alike(peer: Peer) -> bool:
         return peer.platform == node.peer.platform and peer not in node.relays
 
-    seen, frontier, near = {node.peer}, [node.peer], []
+    seen, frontier, near = {node.peer}, [node.peer], list[Peer]()
     while frontier:
         for peer in node.plan.neighbours(frontier.pop(), node.now_s):
             if peer not in seen and not node.has_failed(peer):

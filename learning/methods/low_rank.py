@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 from learning.jobs import Compute
-from learning.networks import Network
+from learning.models.networks import Network
 from learning.weights import Change
 
 Compressed: TypeAlias = Mapping[str, tuple[Tensor, ...]]

@@ -17,9 +17,17 @@ Program = Callable[[Any, Any], Generator[Any, Any, None]]
 PROGRAMS = ("relay", "each_relay", "satellite")
 """What a method may define: for the leading relay, for every relay, and for every client."""
 
+_IN_FOLDERS = {
+    "afdl": "afdl.method",
+    "afdl_m1": "afdl.m1",
+    "afdl_m2": "afdl.m2",
+    "afdl_m3": "afdl.m3",
+    "reference_only": "afdl.reference_only",
+    "sketch": "sketch.method",
+}
 # By import path, so that listing the methods loads no PyTorch.
 BUILT_IN = {
-    name: f"learning.methods.{name}"
+    name: f"learning.methods.{_IN_FOLDERS.get(name, name)}"
     for name in (
         "afdl",
         "afdl_m1",

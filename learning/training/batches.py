@@ -9,7 +9,7 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from learning.channels import Channels
+from learning.models.channels import Channels
 from learning.rows import Rows
 
 PADDING = -1

@@ -9,7 +9,7 @@ from torch import Tensor
 from learning.jobs import Compute, DivergedError, Frozen, Infer, Job, Train, Trained
 from learning.pending import Backlog, Pending
 from learning.training.stack import Done
-from learning.training.trainer import Order, Trainer
+from learning.training.trainer import JobRequest, Trainer
 from learning.weights import Weights
 
 MOST_PENDING_VALUES = 2**26
@@ -61,7 +61,7 @@ class DeferredJobs:
         self._cap = max(clients, min(MOST_PENDING_JOBS, MOST_PENDING_VALUES // network_size))
 
     def submit(
-        self, order: Order, on_diverged: Callable[[DivergedError], None]
+        self, order: JobRequest, on_diverged: Callable[[DivergedError], None]
     ) -> tuple[Callable[[], Any], float, str]:
         """A function that gives the job's result, and the job's FLOPs and kind."""
         flops, kind = self._trainer.cost(order)

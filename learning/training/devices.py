@@ -12,7 +12,7 @@ from torch import Tensor
 from learning.inputs.errors import InputError
 from learning.jobs import Train
 from learning.losses import supervised
-from learning.networks import Mlp
+from learning.models.networks import Mlp
 from learning.rows import Rows
 from learning.seeds import stream
 from learning.training.graphs import WORTH_CAPTURING_STEPS

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import torch
 from torch import Tensor
 
-from learning.networks import Output
+from learning.models.networks import Output
 from learning.rows import widened
 from learning.weights import Weights
 

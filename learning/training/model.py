@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 import torch
 from torch import Tensor
 
-from learning.channels import lined_up
-from learning.dropout import Noise
-from learning.networks import Network, Output, Pass
+from learning.models.channels import lined_up
+from learning.models.dropout import Noise
+from learning.models.networks import Network, Output, Pass
 from learning.rows import widened
 from learning.training.batches import Batch
 

@@ -12,9 +12,9 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from learning.dropout import Noise
 from learning.jobs import DivergedError, Frozen, Train, Trained
-from learning.networks import Network
+from learning.models.dropout import Noise
+from learning.models.networks import Network
 from learning.rows import Rows
 from learning.training.adam import StackedAdam
 from learning.training.batches import Feed, rows_seen

@@ -32,7 +32,7 @@ CPU_STACK_JOBS = 32
 GPU_STACK_VALUES = 200e6
 
 
-class Order(NamedTuple):
+class JobRequest(NamedTuple):
     """A job, with what depends on the node that runs it."""
 
     job: Job
@@ -93,7 +93,7 @@ class Trainer:
         with computing_on(self.device):
             return task()
 
-    def run(self, orders: Sequence[Order]) -> list[Done]:
+    def run(self, orders: Sequence[JobRequest]) -> list[Done]:
         tasks: list[tuple[float, list[int], Callable[[], list[Done]]]] = []
         alike: dict[Hashable, dict[int, Planned]] = defaultdict(dict)
         for number, (job, learning_rate, random) in enumerate(orders):
@@ -117,7 +117,7 @@ class Trainer:
             done.update(zip(numbers, results, strict=True))
         return [done[number] for number in range(len(orders))]
 
-    def cost(self, order: Order) -> tuple[float, str]:
+    def cost(self, order: JobRequest) -> tuple[float, str]:
         """A job's FLOPs and kind, without running it. Each new loss is tried for one step."""
         job, learning_rate, random = order
         if not isinstance(job, Train):

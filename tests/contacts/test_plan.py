@@ -8,10 +8,11 @@ import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
-from constellation_sim.contacts import refine, search
 from constellation_sim.contacts.plan import ContactPlan
+from constellation_sim.contacts.search import refine
+from constellation_sim.contacts.search import screen as search
+from constellation_sim.contacts.search.spans import Spans
 from constellation_sim.contacts.settings import LinkGeometry
-from constellation_sim.contacts.spans import Spans
 from learning.inputs.errors import SettingError
 from tests.contacts.builders import STAR, START, by_pair, constellation, omm_file, plan, station
 from tests.orbits.builders import sliding_planes

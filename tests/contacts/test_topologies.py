@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from pydantic import ValidationError
 
 from constellation_sim.contacts.settings import LinkGeometry
-from constellation_sim.contacts.topology import cross_plane_pairs, ring_pairs
+from constellation_sim.contacts.topologies.ring_and_grid import cross_plane_pairs, ring_pairs
 from tests.contacts.builders import STAR, by_pair, constellation, omm_file, plan
 from tests.orbits.builders import sliding_planes
 

@@ -5,11 +5,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from learning.data import adcs
-from learning.data.adcs import sampling
-from learning.data.adcs.design import SMALL
 from learning.data.dataset import Holder
 from learning.data.settings import AdcsSettings
+from learning.data.sources import adcs
+from learning.data.sources.adcs import sampling
+from learning.data.sources.adcs.design import SMALL
 from learning.inputs.errors import SettingError
 from learning.seeds import stream
 

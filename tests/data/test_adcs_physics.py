@@ -8,11 +8,11 @@ import pandas as pd
 import pytest
 from scipy.spatial.transform import Rotation
 
-from learning.data.adcs.design import ARCSEC, DEGREE, LARGE, RPM, SMALL
-from learning.data.adcs.episodes import draw_flights, draw_hardware
-from learning.data.adcs.faults import FAULTS, HEALTHY, inject
-from learning.data.adcs.loop import STEP_S, Loop
-from learning.data.adcs.telemetry import channels, record
+from learning.data.sources.adcs.design import ARCSEC, DEGREE, LARGE, RPM, SMALL
+from learning.data.sources.adcs.episodes import draw_flights, draw_hardware
+from learning.data.sources.adcs.faults import FAULTS, HEALTHY, inject
+from learning.data.sources.adcs.loop import STEP_S, Loop
+from learning.data.sources.adcs.telemetry import channels, record
 from learning.seeds import stream
 
 EPISODES = 200

@@ -6,8 +6,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from learning.data.anomaly_log import label_rows
 from learning.data.roster import Roster
+from learning.data.sources.table.anomaly_log import label_rows
 from tests.data.builders import holders
 
 HOURS = np.arange("2027-01-01", "2027-01-06", dtype="M8[h]").astype("M8[us]")

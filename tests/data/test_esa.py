@@ -12,14 +12,16 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from learning.data import esa, esa_archive, esa_csv
 from learning.data.checksum import Checksum
 from learning.data.dataset import Holder
-from learning.data.esa_archive import read_archive, read_marks
-from learning.data.esa_csv import read_benchmark_csv
-from learning.data.esa_modes import label_rows
 from learning.data.load import load_dataset
 from learning.data.settings import EsaSettings
+from learning.data.sources.esa import archive as esa_archive
+from learning.data.sources.esa import benchmark_csv as esa_csv
+from learning.data.sources.esa import source as esa
+from learning.data.sources.esa.archive import read_archive, read_marks
+from learning.data.sources.esa.benchmark_csv import read_benchmark_csv
+from learning.data.sources.esa.modes import label_rows
 from learning.inputs.errors import InputError, SettingError
 from tests.data import esa_layout
 

@@ -16,10 +16,11 @@ import pandas as pd
 import pytest
 from scipy.io import savemat
 
-from learning.data import download, fetch_catalogue
+from constellation_sim.fetch import catalogue as fetch_catalogue
+from constellation_sim.fetch import download
+from constellation_sim.fetch.catalogue import find_package
+from constellation_sim.fetch.data_sets import fetch
 from learning.data.checksum import Checksum
-from learning.data.fetch import fetch
-from learning.data.fetch_catalogue import find_package
 from learning.data.files import FETCHABLE
 from learning.inputs.errors import InputError
 

@@ -5,8 +5,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from learning.data.partition import class_shares, ordered_classes
 from learning.data.settings import SourceSettings
+from learning.data.splitting.partition import class_shares, ordered_classes
 from learning.inputs.errors import SettingError
 from tests.data.builders import holders
 

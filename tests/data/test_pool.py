@@ -7,8 +7,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from learning.data.pool import Pool, deal
 from learning.data.settings import PoolSettings
+from learning.data.splitting.pool import Pool, deal
 from learning.inputs.errors import InputError, SettingError
 from tests.data.builders import holders, parts, row_ids, same_rows
 

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from ruamel.yaml import YAML
 from scipy.io import savemat
 
-from learning.data.signals import read_signal
+from learning.data.sources.recordings.signals import read_signal
 from learning.inputs.errors import InputError
 from tests.data.builders import load, parts, raw, same_rows
 

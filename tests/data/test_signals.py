@@ -6,7 +6,7 @@ import pytest
 from scipy.io import savemat
 
 from learning.data.layout import FileLayout
-from learning.data.signals import read_signal
+from learning.data.sources.recordings.signals import read_signal
 from learning.inputs.errors import InputError
 
 WAVE = np.sin(np.arange(50.0))

@@ -6,9 +6,9 @@ from types import SimpleNamespace
 import numpy as np
 
 from constellation_sim.fleet.assembly import Setup
+from constellation_sim.fleet.outputs.summary import run_summary
+from constellation_sim.fleet.outputs.tables import run_tables
 from constellation_sim.fleet.simulation import Simulation
-from constellation_sim.fleet.summary import run_summary
-from constellation_sim.fleet.tables import run_tables
 from constellation_sim.network.settings import NetworkSettings
 from constellation_sim.orbits.constellation import build_constellation
 from constellation_sim.orbits.settings import Group

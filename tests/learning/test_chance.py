@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.stats import binom
 
-from learning.chance import best_by_guessing, chance_caveats
+from learning.scoring.chance import best_by_guessing, chance_caveats
 
 
 def caveats(counts, who="server", copies=1):

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from learning.losses import ClassMeans
 from learning.messages import Codec, pack
-from learning.networks import Mlp
+from learning.models.networks import Mlp
 from learning.rows import Rows
 from learning.weights import Change, Weights
 

@@ -7,8 +7,8 @@ import pytest
 import torch
 
 from learning.data.dataset import Labelled
-from learning.networks import Mlp
-from learning.scores import Scorer, client_scores, figures, majority_accuracy
+from learning.models.networks import Mlp
+from learning.scoring.scores import Scorer, client_scores, figures, majority_accuracy
 from learning.settings import Training
 from learning.training.inference import CPU
 from learning.training.trainer import Trainer

@@ -8,8 +8,8 @@ import torch
 from constellation_sim.scenario.load import load_scenario
 from learning.data.dataset import Labelled
 from learning.inputs.errors import SettingError
-from learning.methods import afdl
-from learning.methods.afdl_ledger import Ledger
+from learning.methods.afdl import method as afdl
+from learning.methods.afdl.ledger import Ledger
 from tests.fleet.bench import clusters, simulate
 
 # The bench has 4 classes and 5 features. Each of its 4 clients holds 24 rows of each of 2 classes,

@@ -7,9 +7,11 @@ import torch
 from pydantic import ValidationError
 
 from learning.messages import Codec, pack
-from learning.methods import afdl, afdl_m1, reference_only
-from learning.methods.afdl_ledger import Knowledge
-from learning.methods.afdl_options import Options
+from learning.methods.afdl import m1 as afdl_m1
+from learning.methods.afdl import method as afdl
+from learning.methods.afdl import reference_only
+from learning.methods.afdl.ledger import Knowledge
+from learning.methods.afdl.options import Options
 from tests.methods.transparent import idle_terms, of_job, padded, transparent
 
 # Logits of (2 ln 3, 0) are probabilities of (0.9, 0.1), and of (0.75, 0.25) at temperature 2.

@@ -6,7 +6,7 @@ import pytest
 import torch
 
 from learning.methods import feddf, fedgpd, fedkd, fedprox, fedrl_f1
-from learning.networks import Mlp
+from learning.models.networks import Mlp
 from tests.methods.transparent import idle_terms, model_of, of_job, padded, transparent
 
 JOBS = 2

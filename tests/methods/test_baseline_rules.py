@@ -13,7 +13,7 @@ from learning.methods import fedasync, fedbn, fedbuff, feddf, fedgpd, fedkd, fed
 from learning.methods.asynchronous import Arrival
 from learning.methods.fedavg import Update, average
 from learning.methods.low_rank import compress, factors, restored
-from learning.networks import Mlp
+from learning.models.networks import Mlp
 from learning.rows import Rows
 from learning.training.inference import infer
 from learning.weights import Change, Weights

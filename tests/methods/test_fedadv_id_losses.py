@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 from learning.methods import fedadv_id
 from learning.methods.fedadv_id import Options, averaged, next_shares, paired, squared_mmd
-from learning.networks import Mlp
+from learning.models.networks import Mlp
 from learning.rows import Rows
 from tests.methods.transparent import idle_terms, model_of, of_job, padded, transparent
 

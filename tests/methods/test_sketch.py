@@ -12,10 +12,11 @@ from learning.data.dataset import Labelled
 from learning.inputs.errors import SettingError
 from learning.interface import Peer
 from learning.messages import Codec, pack
-from learning.methods import sketch, sketch_summaries
-from learning.methods.sketch_forms import Joint
-from learning.methods.sketch_library import LESSON_BYTES, Library
-from learning.methods.sketch_summaries import Summary
+from learning.methods.sketch import method as sketch
+from learning.methods.sketch import summaries as sketch_summaries
+from learning.methods.sketch.forms import Joint
+from learning.methods.sketch.store import LESSON_BYTES, Library
+from learning.methods.sketch.summaries import Summary
 from learning.training.inference import CPU, infer
 from tests.fleet.bench import CLIENTS, clusters, simulate
 

@@ -10,9 +10,9 @@ from scipy.signal import lfilter
 from scipy.stats import multivariate_normal
 
 from learning.messages import HEADER_BYTES, Codec, pack
-from learning.methods.sketch_forms import Joint, Stationary
-from learning.methods.sketch_levels import common_levels, levels_of
-from learning.methods.sketch_summaries import Recipe, choose_recipe, draw, fit, least_bytes, merge
+from learning.methods.sketch.forms import Joint, Stationary
+from learning.methods.sketch.levels import common_levels, levels_of
+from learning.methods.sketch.summaries import Recipe, choose_recipe, draw, fit, least_bytes, merge
 from learning.rows import Rows
 
 AMPLE_BYTES = 50_000

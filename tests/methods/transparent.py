@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import torch
 from torch import Tensor
 
-from learning.networks import Mlp
+from learning.models.networks import Mlp
 from learning.training.batches import Batch
 from learning.training.model import Model
 

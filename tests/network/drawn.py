@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 import simpy
 
-from constellation_sim.network.network import Network
+from constellation_sim.network.network import CommunicationNetwork
 from constellation_sim.network.settings import NetworkSettings
-from constellation_sim.orbits.nodes import Node
+from constellation_sim.orbits.nodes import NodeRecord
 
 LIGHT_KM_S = 299_792.458
 ROLES = {"r": "relay", "g": "relay", "c": "client", "x": "router"}
@@ -20,7 +20,9 @@ KB_A_SECOND = 0.008
 class StillNodes:
     def __init__(self, names, places_km, shadows_s):
         self.nodes = tuple(
-            Node(index, name, name[0], ROLES[name[0]], platform=name[0], on_ground=name[0] == "g")
+            NodeRecord(
+                index, name, name[0], ROLES[name[0]], platform=name[0], on_ground=name[0] == "g"
+            )
             for index, name in enumerate(names)
         )
         self.places_km = [places_km.get(name, 0.0) for name in names]
@@ -79,7 +81,9 @@ class Bench:
 
     def __init__(self, constellation, settings, horizon_s, seed=0, plan=None):
         self.env, self.settings, self.nodes = simpy.Environment(), settings, constellation.nodes
-        self.network = Network(self.env, constellation, settings, horizon_s, seed, plan)
+        self.network = CommunicationNetwork(
+            self.env, constellation, settings, horizon_s, seed, plan
+        )
         self.index = {node.name: node.index for node in self.nodes}
         self.outcomes = []
 

@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from constellation_sim.network import routes
 from constellation_sim.network.capacity import capacity_table
+from constellation_sim.network.routing import routes
 from constellation_sim.orbits.constellation import build_constellation
 from constellation_sim.scenario.load import load_scenario
 from constellation_sim.scenario.model import Scenario

@@ -8,7 +8,7 @@ from pydantic import ValidationError
 from constellation_sim.network.flows import Contact, carrier
 from constellation_sim.network.rates import rate_function, rate_mbps
 from constellation_sim.network.settings import Link
-from constellation_sim.orbits.nodes import Node
+from constellation_sim.orbits.nodes import NodeRecord
 
 S_BAND = {
     "kind": "radio",
@@ -55,7 +55,7 @@ def test_optical_rate_from_the_area_form_of_friis():
 
 
 def test_the_given_rate_caps_the_budget_and_the_share_applies_to_both():
-    nodes = [Node(0, "a", "sat", "client"), Node(1, "b", "ground", "relay")]
+    nodes = [NodeRecord(0, "a", "sat", "client"), NodeRecord(1, "b", "ground", "relay")]
     rate = rate_function({"laser": budgeted(LASER, rate_mbps=1000, share=0.5)}, nodes)
     assert rate("laser", 0, 1, 0) == 500
     assert rate("laser", 0, 1, 10_000) == pytest.approx(656.5 / 4 / 2, rel=1e-3)
@@ -69,8 +69,8 @@ def test_bytes_over_a_pass_are_the_integral_of_the_rate():
     way = carrier("laser", budgeted(LASER), "sat", "ground", range_km)
     total = 656.5e6 / 8 * 5000**2 * 2 * math.atan(7 * 300 / 500) / (500 * 7)
     contact = Contact("laser", 0, 1, 0, 600)
-    assert way.pour(contact, 0, 600, math.inf, 5) == pytest.approx((600, total), rel=1e-3)
-    assert way.pour(contact, 0, 600, total / 2, 5)[0] == pytest.approx(300, abs=0.1)
+    assert way.transmit(contact, 0, 600, math.inf, 5) == pytest.approx((600, total), rel=1e-3)
+    assert way.transmit(contact, 0, 600, total / 2, 5)[0] == pytest.approx(300, abs=0.1)
 
 
 @pytest.mark.parametrize(

@@ -9,7 +9,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from constellation_sim.network import routes
+from constellation_sim.network.routing import routes
 from tests.network.drawn import LIGHT_KM_S, access, bench, link, stretches
 
 CLIENTS = ["c1", "c2", "c3", "c4"]

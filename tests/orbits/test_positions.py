@@ -9,8 +9,8 @@ import pytest
 from skyfield.api import EarthSatellite, load, wgs84
 from skyfield.framelib import itrs
 
+from constellation_sim.orbits.formats.tle import parse_tle
 from constellation_sim.orbits.sun import sun_direction
-from constellation_sim.orbits.tle import parse_tle
 from tests.orbits.builders import OMM, START, constellation, omm_file, station, tle_lines
 
 METRE_KM = 1e-3

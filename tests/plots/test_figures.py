@@ -16,10 +16,10 @@ from constellation_sim.plots.curves import Curve, accuracy_curves
 from constellation_sim.plots.draw import draw_defaults, figure, plot
 from constellation_sim.plots.options import Options
 from constellation_sim.plots.registry import NothingToDraw
-from constellation_sim.plots.run_figures import RUN
-from constellation_sim.plots.samples import principal_components
+from constellation_sim.plots.run.figures import RUN
+from constellation_sim.plots.run.samples import principal_components
+from constellation_sim.plots.run.traffic import moved_bytes
 from constellation_sim.plots.style import canvas, styled
-from constellation_sim.plots.traffic import moved_bytes
 from constellation_sim.plots.units import duration, rounded
 from constellation_sim.results.csv_files import read_csv
 from constellation_sim.results.folder import claim, open_run

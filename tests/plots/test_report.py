@@ -6,8 +6,8 @@ import sys
 
 import pytest
 
-from constellation_sim.plots.run_figures import RUN
-from constellation_sim.plots.run_report import run_report
+from constellation_sim.plots.run.figures import RUN
+from constellation_sim.reports.run import run_report
 from constellation_sim.results.folder import open_run
 from tests.plots.browser import visit
 from tests.plots.made_up import made_up_run

@@ -8,7 +8,7 @@ from matplotlib.colors import to_hex
 from constellation_sim import figure
 from constellation_sim.plots.colours import method_look
 from constellation_sim.plots.draw import plot
-from constellation_sim.plots.study_figures import STUDY
+from constellation_sim.plots.study.figures import STUDY
 from constellation_sim.plots.style import styled
 from constellation_sim.results.csv_files import read_csv, write_csv
 from constellation_sim.results.folder import write_summary

@@ -6,11 +6,11 @@ import pandas as pd
 import pytest
 
 from constellation_sim.cli.study import _say_results
-from constellation_sim.plots.study_answer import answer, cautions
-from constellation_sim.plots.study_notes import caveats, remarks
-from constellation_sim.plots.study_report import study_report
-from constellation_sim.plots.study_tables import study_tables
-from constellation_sim.plots.table_files import latex, markdown, write_table
+from constellation_sim.reports.study.answer import answer, cautions
+from constellation_sim.reports.study.notes import caveats, remarks
+from constellation_sim.reports.study.report import study_report
+from constellation_sim.reports.study.tables import study_tables
+from constellation_sim.reports.table_files import latex, markdown, write_table
 from constellation_sim.results.csv_files import read_csv
 from constellation_sim.results.folder import open_run, write_summary
 from constellation_sim.results.study_folder import CLIENT_VALIDATION, SERVER_VALIDATION, open_study

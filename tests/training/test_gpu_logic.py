@@ -9,15 +9,15 @@ from hypothesis import given
 from hypothesis import strategies as st
 from torch import nn
 
-from learning.dropout import Noise
 from learning.inputs.errors import InputError
 from learning.jobs import Compute, Train
 from learning.losses import supervised
+from learning.models.dropout import Noise
+from learning.models.user_network import _CpuMasks
 from learning.seeds import stream
 from learning.training import devices, stack
 from learning.training.inference import CPU
 from learning.training.trainer import choose_device
-from learning.user_network import _CpuMasks
 from learning.weights import Weights
 from tests.training.stand_ins import Graph, capture_on_the_cpu
 from tests.training.test_trainer import NETWORK, run, some_rows, waits_for_the_device

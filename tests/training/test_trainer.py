@@ -7,17 +7,17 @@ from hypothesis import given
 from hypothesis import strategies as st
 from torch import nn
 
-from learning.dropout import Noise
 from learning.jobs import DivergedError, Frozen, Infer, Train
 from learning.losses import squared_error, supervised
-from learning.networks import Mlp, Pass
+from learning.models.dropout import Noise
+from learning.models.networks import Mlp, Pass
+from learning.models.user_network import UserNetwork
 from learning.rows import Rows
 from learning.seeds import stream
 from learning.settings import Training
 from learning.training.batches import Feed
 from learning.training.inference import CPU
-from learning.training.trainer import Order, Trainer
-from learning.user_network import UserNetwork
+from learning.training.trainer import JobRequest, Trainer
 from learning.weights import Weights
 
 NETWORK = Mlp(3, (7, 5), 4, adapter=True)
@@ -32,7 +32,7 @@ def some_rows(count, seed=0):
 
 
 def run(jobs, device=CPU, workers=1, **training):
-    orders = [Order(job, RATE, stream(0, number)) for number, job in enumerate(jobs)]
+    orders = [JobRequest(job, RATE, stream(0, number)) for number, job in enumerate(jobs)]
     with Trainer(Training(**training), device, workers) as trainer:
         return trainer.run(orders)
 

@@ -1,0 +1,1 @@
+"""Find when two nodes see each other, for many pairs at once."""

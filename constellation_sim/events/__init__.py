@@ -1,0 +1,1 @@
+"""Simulated time below the fleet: timers, and which nodes and links are in service."""

@@ -1,0 +1,1 @@
+"""Download public data sets and element files, on request only."""

@@ -1,0 +1,138 @@
+"""Letters between any two nodes: posting them, holding them, and waiting for them."""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Hashable, Mapping
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any
+
+import simpy
+
+from constellation_sim.fleet.journal import Failure, Journal
+from constellation_sim.fleet.transport import OUT_OF_REACH, Dispatch, Endpoint, Transport
+from constellation_sim.network.network import CommunicationNetwork
+from learning.interface import Letter, Peer, Process
+
+
+@dataclass(eq=False)
+class Wait:
+    """A program that waits for letters."""
+
+    woken: simpy.Event
+    senders: set[Peer]
+    """Those whose letters it still waits for, if it has named any."""
+    timed: bool
+    released: bool = False
+
+
+@dataclass
+class Mailbox:
+    letters: dict[Hashable, list[Letter]] = field(default_factory=lambda: defaultdict(list))
+    missing: set[tuple[Hashable, Peer]] = field(default_factory=set)
+    """The tags and senders of letters that will never arrive."""
+
+
+class Mailboxes:
+    def __init__(
+        self,
+        env: simpy.Environment,
+        network: CommunicationNetwork,
+        transport: Transport,
+        journal: Journal,
+        endpoints: Mapping[Peer, Endpoint],
+    ) -> None:
+        self.in_flight: Counter[Peer] = Counter()
+        """The letters on their way to each node."""
+        self.waits: dict[Peer, Wait] = {}
+        self.untimed_waits = 0
+        self._env, self._network, self._transport, self._journal = env, network, transport, journal
+        self._endpoints = endpoints
+        self._boxes: dict[Peer, Mailbox] = defaultdict(Mailbox)
+        network.on_failure(self._node_failed)
+
+    def post(self, sender: Endpoint, to: Peer, tag: Hashable, value: Any, round: int) -> None:
+        if (receiver := self._endpoints.get(to)) is None or receiver is sender:
+            raise TypeError(f"{sender.peer.name} posted to {to!r}; give another node's Peer")
+        kind = str(tag[0] if isinstance(tag, tuple) and tag else tag)
+        packet = self._transport.pack(sender, receiver, kind, value)
+        dispatch = self._transport.send(sender, receiver, packet, kind, round)
+        letter = Letter(sender.peer, packet.value, round, self._env.now)
+        self.in_flight[to] += 1
+        dispatch.arrival.callbacks.append(partial(self._settle, to, tag, letter, dispatch))
+
+    def _settle(
+        self, to: Peer, tag: Hashable, letter: Letter, dispatch: Dispatch, arrival: simpy.Event
+    ) -> None:
+        self.in_flight[to] -= 1
+        if not self.in_flight[to]:
+            del self.in_flight[to]
+        if arrival.value:
+            self._boxes[to].letters[tag].append(letter)
+        else:
+            self._boxes[to].missing.add((tag, letter.sender))
+            cause = self._transport.failure(dispatch)
+            self._journal.failures.append(Failure(self._env.now, letter.round, to.name, cause))
+            if cause == OUT_OF_REACH:
+                self._journal.given_up |= {to.name, letter.sender.name} & self._journal.clients
+        self._wake(to)
+
+    def collected(self, peer: Peer, tag: Hashable) -> list[Letter]:
+        return self._boxes[peer].letters.pop(tag, [])
+
+    def collect(self, peer: Peer, tag: Hashable, timeout_s: float | None) -> Process[Letter | None]:
+        letters = self._boxes[peer].letters
+        yield from self._wait(peer, lambda: bool(letters.get(tag)), set(), timeout_s)
+        return letters[tag].pop(0) if letters.get(tag) else None
+
+    def gather(
+        self, peer: Peer, tag: Hashable, senders: list[Peer], timeout_s: float | None
+    ) -> Process[list[Letter]]:
+        box, awaited, taken = self._boxes[peer], set(senders), dict[Peer, Letter]()
+
+        def complete() -> bool:
+            for letter in box.letters.pop(tag, []):
+                if letter.sender in awaited:
+                    awaited.remove(letter.sender)
+                    taken[letter.sender] = letter
+                else:
+                    box.letters[tag].append(letter)
+            for sender in list(awaited):
+                failed = self._network.has_failed(self._endpoints[sender].node)
+                if failed or (tag, sender) in box.missing:
+                    box.missing.discard((tag, sender))
+                    awaited.remove(sender)
+            return not awaited
+
+        yield from self._wait(peer, complete, awaited, timeout_s)
+        return [taken[sender] for sender in senders if sender in taken]
+
+    def _wait(
+        self, peer: Peer, is_over: Callable[[], bool], senders: set[Peer], timeout_s: float | None
+    ) -> Process[None]:
+        timer = None if timeout_s is None else self._env.timeout(timeout_s)
+        while not (is_over() or (timer and timer.processed)):
+            wait = self.waits[peer] = Wait(self._env.event(), senders, timer is not None)
+            self.untimed_waits += not wait.timed
+            yield wait.woken | timer if timer else wait.woken
+            self.waits.pop(peer, None)
+            if wait.released:
+                return
+
+    def _wake(self, peer: Peer) -> None:
+        if wait := self.waits.pop(peer, None):
+            self.untimed_waits -= not wait.timed
+            wait.woken.succeed()
+
+    def _node_failed(self) -> None:
+        for peer, wait in list(self.waits.items()):
+            if wait.senders:
+                self._wake(peer)
+
+    def release_one(self) -> bool:
+        """With nothing left to come, end the latest wait for named senders, if there is one."""
+        waiting = [peer for peer, wait in self.waits.items() if wait.senders]
+        if waiting:
+            clients = [peer for peer in waiting if not self._endpoints[peer].is_relay]
+            self.waits[peer := (clients or waiting)[-1]].released = True
+            self._wake(peer)
+        return bool(waiting)

@@ -1,0 +1,1 @@
+"""Routes over the predicted contacts."""

@@ -1,0 +1,1 @@
+"""Move messages hop by hop: queues, terminals and forwarding."""

@@ -1,0 +1,1 @@
+"""What a satellite carries besides its terminals: a computer and a battery."""

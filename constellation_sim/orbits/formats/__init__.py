@@ -1,0 +1,1 @@
+"""Read element files and station tables, as people save them."""

@@ -1,0 +1,22 @@
+"""Every figure of a study folder, by name."""
+
+from functools import partial
+
+from constellation_sim.plots.curves import COSTS
+from constellation_sim.plots.registry import FolderKind
+from constellation_sim.plots.study.bars import latency, pareto, side_by_side
+from constellation_sim.plots.study.curves import study_accuracy
+from constellation_sim.reports.study.report import CAPTIONS, study_report
+from constellation_sim.results.study_folder import open_study
+
+STUDY = FolderKind(
+    open=open_study,
+    figures={
+        "methods": side_by_side,
+        "pareto": pareto,
+        **{f"accuracy_{cost}": partial(study_accuracy, cost=cost) for cost in COSTS},
+        "latency": latency,
+    },
+    report_figures=tuple(CAPTIONS),
+    report=study_report,
+)

@@ -1,0 +1,1 @@
+"""Pages, tables and words made from a saved folder. Nothing here draws."""

@@ -1,5 +1,0 @@
-"""Synthetic telemetry from a simulated attitude determination and control system."""
-
-from learning.data.adcs.source import load
-
-__all__ = ["load"]

@@ -1,0 +1,1 @@
+"""The sources of data, one for each value of `data.source`."""

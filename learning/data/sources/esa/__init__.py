@@ -1,0 +1,1 @@
+"""The `esa` source: Mission 1 of the ESA Anomaly Dataset."""

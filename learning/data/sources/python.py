@@ -1,0 +1,47 @@
+"""The `python` source: a table that a function in the user's own file returns."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import pandas as pd
+
+from learning.data.dataset import Dataset, Holder
+from learning.data.roster import Roster
+from learning.data.settings import PythonSettings, TableSettings
+from learning.data.sources.table.sheet import read_sheet
+from learning.data.sources.table.source import pool_of
+from learning.data.sources.table.telemetry import arrange
+from learning.data.splitting.pool import deal
+from learning.inputs.code import described, load_module
+from learning.inputs.errors import InputError
+from learning.inputs.tables import find_column, from_frame, optional_column
+
+
+def load(settings: PythonSettings, holders: Sequence[Holder], seed: int) -> Dataset:
+    path = settings.file
+    module = load_module(path, "load")
+    try:
+        frame = module.load(tuple(holders), seed, **settings.options)
+    except Exception as error:
+        raise InputError(described(error, path)) from error
+    if not isinstance(frame, pd.DataFrame):
+        raise InputError(
+            f"{path}: `load` returned a {type(frame).__name__}; return a pandas DataFrame with "
+            "a column `label` and one column for each channel"
+        )
+    table = from_frame(frame, path)
+    test = optional_column(table, "test")
+    if test and not pd.api.types.is_bool_dtype(table[test]):
+        raise InputError(f"{path}: the column `test` must hold True and False; convert it to bool")
+    as_table = TableSettings.model_validate(
+        settings.model_dump(exclude={"options"})
+        | {role: optional_column(table, role) for role in ("client", "episode", "time")}
+        | {"source": "table", "label": find_column(table, "label", path)}
+        | {"test_rows": {test: True} if test else None}
+    )
+    read = arrange(table, path, as_table)
+    table = read.table
+    pool = pool_of([read_sheet(table, path, None, as_table, Roster(holders))], as_table, holders)
+    pool = replace(pool, notes=(*read.notes, *pool.notes))
+    synthetic = bool(getattr(module, "SYNTHETIC", False))
+    return replace(deal(pool, settings, holders, seed), synthetic=synthetic, files={path: None})

@@ -1,0 +1,1 @@
+"""The `recordings` source: signals, cut into windows."""

@@ -1,0 +1,1 @@
+"""The `table` source: telemetry with a row for each sample."""

@@ -1,0 +1,1 @@
+"""Split rows into parts without leaks, and partition them among the clients."""

@@ -1,0 +1,1 @@
+"""AFDL, its ablations and its control."""

@@ -1,0 +1,1 @@
+"""Sketch: learning from summaries of classes."""

@@ -1,0 +1,1 @@
+"""Network architectures, and models on disk."""

@@ -1,0 +1,204 @@
+"""Network architectures: layouts of weights, and a forward pass over a stack of jobs."""
+
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import pairwise
+from typing import Any, NamedTuple
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from learning.models.channels import Channels
+from learning.models.dropout import Noise
+from learning.seeds import stream
+from learning.settings import Activation
+
+NORM_MOMENTUM = 0.1
+NORM_EPSILON = 1e-5
+LEAKY_SLOPE = 0.2
+ACTIVATIONS: Mapping[Activation, Callable[[Tensor], Tensor]] = {
+    "relu": torch.relu_,
+    "leaky_relu": lambda z: functional.leaky_relu(z, LEAKY_SLOPE),
+    "sigmoid": torch.sigmoid,
+    "tanh": torch.tanh,
+}
+
+
+class Output(NamedTuple):
+    features: Tensor
+    logits: Tensor
+
+
+class Entry(NamedTuple):
+    """One named tensor of a network."""
+
+    shape: tuple[int, ...]
+    trainable: bool = True
+    norm: bool = False
+    """Whether it belongs to a BatchNorm layer."""
+
+
+class Pass(NamedTuple):
+    """What a forward pass needs in training, and not in inference."""
+
+    random: Noise
+    """One stream for each job."""
+    share: Tensor
+    """[jobs, rows]: each row's share of its batch, which is 0 for padding."""
+
+
+class Network(ABC):
+    """An architecture. It holds no weights, and equal architectures compare equal."""
+
+    inputs: int
+    classes: int
+    channels: Channels
+    """The names of its inputs. Without them, it reads the columns of any rows in order."""
+    stackable: bool
+
+    @property
+    @abstractmethod
+    def layout(self) -> Mapping[str, Entry]:
+        """Its tensors, in the order of the flat vector: trainable ones first."""
+
+    @property
+    @abstractmethod
+    def feature_width(self) -> int: ...
+
+    @property
+    @abstractmethod
+    def flops_per_row(self) -> int:
+        """Of one forward pass."""
+
+    @abstractmethod
+    def initial(self, seed: int) -> Mapping[str, Tensor]: ...
+
+    @abstractmethod
+    def forward(self, tensors: Mapping[str, Tensor], x: Tensor, training: Pass | None) -> Output:
+        """Every tensor, and `x`, has a leading job axis."""
+
+    @abstractmethod
+    def variant(self, **changes: Any) -> "Network":
+        """The same network with other fields of `Mlp`, as far as it has them."""
+
+    @cached_property
+    def size(self) -> int:
+        return sum(math.prod(entry.shape) for entry in self.layout.values())
+
+    @cached_property
+    def trainable_size(self) -> int:
+        return sum(math.prod(entry.shape) for entry in self.layout.values() if entry.trainable)
+
+    def split(self, values: Tensor) -> dict[str, Tensor]:
+        """Named views of a flat vector."""
+        pieces = values.split([math.prod(entry.shape) for entry in self.layout.values()])
+        return {
+            name: piece.view(entry.shape)
+            for (name, entry), piece in zip(self.layout.items(), pieces, strict=True)
+        }
+
+    def flatten(self, tensors: Mapping[str, Tensor]) -> Tensor:
+        return torch.cat([tensors[name].reshape(-1) for name in self.layout])
+
+
+@dataclass(frozen=True)
+class Mlp(Network):
+    """Hidden layers, an optional linear adapter, and a linear classifier.
+
+    The features are the classifier's input. With no hidden layers it is a linear map.
+    """
+
+    inputs: int
+    hidden: tuple[int, ...]
+    classes: int
+    adapter: bool = False
+    dropout: float = 0.0
+    activation: Activation = "relu"
+    batch_norm: bool = False
+    channels: Channels = ()
+    stackable = True
+
+    @cached_property
+    def _linears(self) -> dict[str, tuple[int, int]]:
+        widths = pairwise((self.inputs, *self.hidden))
+        shapes = {f"hidden{depth}": shape for depth, shape in enumerate(widths)}
+        if self.adapter:
+            shapes["adapter"] = (self.feature_width, self.feature_width)
+        return shapes | {"classifier": (self.feature_width, self.classes)}
+
+    @cached_property
+    def layout(self) -> Mapping[str, Entry]:
+        entries = {}
+        for name, shape in self._linears.items():
+            entries[f"{name}.weight"] = Entry(shape)
+            entries[f"{name}.bias"] = Entry((1, shape[1]))
+        for part in ("gain", "shift", "mean", "variance") if self.batch_norm else ():
+            for depth, width in enumerate(self.hidden):
+                trainable = part in ("gain", "shift")
+                entries[f"norm{depth}.{part}"] = Entry((1, width), trainable, norm=True)
+        return entries
+
+    @property
+    def feature_width(self) -> int:
+        return self.hidden[-1] if self.hidden else self.inputs
+
+    @cached_property
+    def flops_per_row(self) -> int:
+        return 2 * sum(fan_in * fan_out for fan_in, fan_out in self._linears.values())
+
+    def variant(self, **changes: Any) -> "Mlp":
+        return replace(self, **changes)
+
+    def initial(self, seed: int) -> Mapping[str, Tensor]:
+        """PyTorch's defaults. A layer's values depend on its name and shape alone."""
+        tensors = {}
+        for name, entry in self.layout.items():
+            layer, part = name.split(".")
+            if entry.norm:
+                tensors[name] = torch.full(entry.shape, float(part in ("gain", "variance")))
+            else:
+                bound = self._linears[layer][0] ** -0.5
+                random = stream(seed, "weights", name, *self._linears[layer])
+                tensors[name] = torch.from_numpy(random.uniform(-bound, bound, entry.shape)).float()
+        return tensors
+
+    def forward(self, tensors: Mapping[str, Tensor], x: Tensor, training: Pass | None) -> Output:
+        def linear(name: str, h: Tensor) -> Tensor:
+            return torch.baddbmm(tensors[f"{name}.bias"], h, tensors[f"{name}.weight"])
+
+        h = x
+        for depth in range(len(self.hidden)):
+            h = linear(f"hidden{depth}", h)
+            if self.batch_norm:
+                h = _normalised(h, tensors, f"norm{depth}", training)
+            h = ACTIVATIONS[self.activation](h)
+            if training and self.dropout:
+                h = training.random.dropped(h, self.dropout)
+        if self.adapter:
+            h = linear("adapter", h)
+        return Output(h, linear("classifier", h))
+
+
+def _normalised(
+    h: Tensor, tensors: Mapping[str, Tensor], layer: str, training: Pass | None
+) -> Tensor:
+    """BatchNorm for each job, over its real rows only."""
+    mean, variance = tensors[f"{layer}.mean"], tensors[f"{layer}.variance"]
+    if training is None:
+        centred = h - mean
+    else:
+        running_mean, running_variance = mean, variance
+        share = training.share.unsqueeze(-1)
+        mean = (share * h).sum(1, keepdim=True)
+        centred = h - mean
+        variance = (share * centred.square()).sum(1, keepdim=True)
+        with torch.no_grad():
+            rows = share.count_nonzero(1).unsqueeze(1)
+            running_mean.lerp_(mean, NORM_MOMENTUM)
+            running_variance.lerp_(variance * rows / (rows - 1).clamp(min=1), NORM_MOMENTUM)
+    gain = tensors[f"{layer}.gain"] * (variance + NORM_EPSILON).rsqrt()
+    return torch.addcmul(tensors[f"{layer}.shift"], centred, gain)

@@ -1,0 +1,154 @@
+"""A user's own `nn.Module`, behind the interface of the built-in networks."""
+
+import threading
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, nullcontext
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+from torch.nn.modules.batchnorm import _BatchNorm
+from torch.nn.parameter import is_lazy
+from torch.overrides import TorchFunctionMode
+
+from learning.inputs.code import blaming, load_module
+from learning.inputs.errors import InputError
+from learning.models.channels import Channels
+from learning.models.networks import Entry, Network, Output, Pass
+from learning.seeds import stream
+
+# Layers draw from PyTorch's global generator, and a module runs with one job's weights at a time.
+_TURN = threading.RLock()
+_PROBE_ROWS = 2
+_DROPOUTS = (functional.dropout, functional.dropout1d, functional.dropout2d, functional.dropout3d)
+
+
+@contextmanager
+def _seeded(seed: int) -> Iterator[None]:
+    with _TURN:
+        state = torch.get_rng_state()
+        torch.default_generator.manual_seed(seed)
+        try:
+            yield
+        finally:
+            torch.set_rng_state(state)
+
+
+def _unshaped(module: nn.Module) -> list[str]:
+    tensors = (*module.named_parameters(), *module.named_buffers())
+    return [name for name, tensor in tensors if is_lazy(tensor)]
+
+
+class _CpuMasks(TorchFunctionMode):
+    """Dropout takes the masks that it would draw on the CPU. A GPU's generator gives others."""
+
+    def __torch_function__(
+        self,
+        func: Callable[..., Any],
+        types: object,
+        args: Sequence[Any] = (),
+        kwargs: Mapping[str, Any] | None = None,
+    ) -> Any:
+        kwargs = kwargs or {}
+        if func not in _DROPOUTS or not kwargs["training"]:
+            return func(*args, **kwargs)
+        (h,) = args
+        mask = func(torch.ones_like(h, device="cpu"), **kwargs).to(h.device)
+        return h.mul_(mask) if kwargs["inplace"] else h * mask
+
+
+@dataclass(frozen=True)
+class UserNetwork(Network):
+    """What `network(inputs, classes)` in a file builds: a module giving (features, logits)."""
+
+    file: Path
+    inputs: int
+    classes: int
+    channels: Channels = ()
+    stackable = False
+
+    def _built(self, seed: int) -> nn.Module:
+        with _seeded(int(stream(seed, "weights").integers(2**32))), blaming(self.file):
+            module = load_module(self.file, "network").network(self.inputs, self.classes)
+            if not isinstance(module, nn.Module):
+                raise InputError(f"{self.file}: `network` must return a torch.nn.Module")
+            if _unshaped(module):
+                # Lazy layers take their shapes, and draw their weights, in the first pass.
+                with torch.no_grad():
+                    module.eval()(torch.zeros(_PROBE_ROWS, self.inputs))
+        if unused := _unshaped(module):
+            raise InputError(
+                f"{self.file}: `{unused[0]}` belongs to a lazy layer that the module does not call"
+                " in eval mode; remove the layer, or give its input size"
+            )
+        return module
+
+    @cached_property
+    def _module(self) -> nn.Module:
+        return self._built(0)
+
+    @cached_property
+    def _counters(self) -> dict[str, Tensor]:
+        buffers = self._module.named_buffers()
+        return {name: buffer for name, buffer in buffers if not buffer.is_floating_point()}
+
+    @cached_property
+    def layout(self) -> Mapping[str, Entry]:
+        module = self._module
+        with _TURN:
+            norms = {name for name, part in module.named_modules() if isinstance(part, _BatchNorm)}
+            entries = {
+                name: Entry(tuple(t.shape), t.requires_grad, name.rpartition(".")[0] in norms)
+                for name, t in (*module.named_parameters(), *module.named_buffers())
+                if name not in self._counters
+            }
+        return dict(sorted(entries.items(), key=lambda named: not named[1].trainable))
+
+    @cached_property
+    def _probe(self) -> tuple[int, int]:
+        """The feature width and the FLOPs a row, from one pass over zeros."""
+        from torch.utils.flop_counter import FlopCounterMode
+
+        module = self._built(0).eval()
+        with _seeded(0), FlopCounterMode(display=False) as counter:
+            output = module(torch.zeros(_PROBE_ROWS, self.inputs))
+        match output:
+            case (Tensor(ndim=2) as features, Tensor() as logits) if logits.shape[1:] == (
+                self.classes,
+            ):
+                return features.shape[1], counter.get_total_flops() // _PROBE_ROWS
+        raise InputError(
+            f"{self.file}: the module must return (features, logits), "
+            f"of shapes [rows, any width] and [rows, {self.classes}]"
+        )
+
+    @property
+    def feature_width(self) -> int:
+        return self._probe[0]
+
+    @property
+    def flops_per_row(self) -> int:
+        return self._probe[1]
+
+    def variant(self, **changes: Any) -> "UserNetwork":
+        return replace(
+            self, **{name: changes[name] for name in changes.keys() & {"inputs", "channels"}}
+        )
+
+    def initial(self, seed: int) -> Mapping[str, Tensor]:
+        module = self._built(seed)
+        tensors = dict((*module.named_parameters(), *module.named_buffers()))
+        return {name: tensors[name].detach().float() for name in self.layout}
+
+    def forward(self, tensors: Mapping[str, Tensor], x: Tensor, training: Pass | None) -> Output:
+        own = {name: tensor.squeeze(0) for name, tensor in tensors.items()}
+        seed = int(training.random[0].integers(2**32)) if training else 0
+        with _seeded(seed), nullcontext() if x.is_cpu else _CpuMasks():
+            own |= {name: count.to(x.device, copy=True) for name, count in self._counters.items()}
+            self._module.train(training is not None)
+            features, logits = torch.func.functional_call(self._module, own, (x.squeeze(0),))
+        return Output(features.unsqueeze(0), logits.unsqueeze(0))

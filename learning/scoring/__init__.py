@@ -1,0 +1,1 @@
+"""Score deployed models. Nothing here feeds back into training."""
