@@ -6,11 +6,13 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
+from constellation_sim.check import Check, check
 from constellation_sim.contacts.plan import ContactPlan
 from constellation_sim.orbits.constellation import build_constellation
 from constellation_sim.results import folder as run_folder
 from constellation_sim.results.folder import Run
 from constellation_sim.results.study_folder import Study
+from constellation_sim.results.study_folder import open_study as open_study
 from constellation_sim.samples import read_samples
 from constellation_sim.scenario.load import load_scenario
 from constellation_sim.scenario.model import Scenario
@@ -24,9 +26,21 @@ if TYPE_CHECKING:
 def run_scenario(
     scenario: Scenario | str | Path, out: str | Path | None = None, **options: Any
 ) -> Run:
-    """Run a scenario into the folder `out`, or into a new one under runs/.
+    """Train the scenario's method, and write a run folder.
 
-    The keywords are `workers`, `device`, `overwrite`, `figures` and `progress`.
+    Parameters
+    ----------
+    scenario
+        A loaded scenario, a file, or the name of a shipped one.
+    out
+        The folder to write. By default, a new one under runs/.
+    **options
+        `workers`, `device` and `overwrite` as for the `run` command; `figures=False` to skip the
+        report; and `progress`, a function that is called with how far the run has come.
+
+    Returns
+    -------
+    Run
     """
     from constellation_sim.run import run
 
@@ -36,8 +50,16 @@ def run_scenario(
 def open_run(folder: Path | str, scenario: Path | str | None = None) -> Run:
     """Open a run folder, unless it is damaged. No code in it can run.
 
-    `samples` reads the run's inputs again: as the file `scenario` says, if they have moved or are
-    Python code.
+    Parameters
+    ----------
+    folder
+        The folder that a run wrote.
+    scenario
+        The file by which `samples` reads the inputs again, if they have moved or are Python code.
+
+    Returns
+    -------
+    Run
     """
     return run_folder.open_run(folder, partial(read_samples, scenario_file=scenario))
 
@@ -45,25 +67,76 @@ def open_run(folder: Path | str, scenario: Path | str | None = None) -> Run:
 def run_study(
     scenario: Scenario | str | Path, out: str | Path | None = None, **options: Any
 ) -> Study:
-    """Run a scenario's `study` block into the folder `out`, reusing the runs that are there.
+    """Make the runs of a scenario's `study` block, and compare them.
 
-    The keywords are `workers`, `device`, `scheduler`, `tls`, `overwrite`, `figures` and
-    `progress`.
+    Parameters
+    ----------
+    scenario
+        A loaded scenario, a file, or the name of a shipped one.
+    out
+        The folder to write, whose runs are reused. By default, runs/NAME-study.
+    **options
+        Those of `run_scenario`, and `scheduler` and `tls` as for the `study` command.
+
+    Returns
+    -------
+    Study
     """
     from constellation_sim.study import study
 
     return study.run_study(_loaded(scenario), None if out is None else Path(out), **options)
 
 
+def check_scenario(scenario: Scenario | str | Path) -> Check:
+    """Find, without training, who is reachable and whether the links are enough.
+
+    Parameters
+    ----------
+    scenario
+        A loaded scenario, a file, or the name of a shipped one.
+
+    Returns
+    -------
+    Check
+    """
+    scenario = _loaded(scenario)
+    with scenario.explain():
+        return check(scenario)
+
+
 def contact_table(scenario: Scenario | str | Path) -> pd.DataFrame:
-    """Every contact window up to the horizon: link, a, b, start_s, end_s."""
+    """Find every contact window up to the horizon.
+
+    Parameters
+    ----------
+    scenario
+        A loaded scenario, a file, or the name of a shipped one.
+
+    Returns
+    -------
+    DataFrame
+        A row for each window: link, a, b, start_s, end_s.
+    """
     scenario = _loaded(scenario)
     with scenario.explain():
         return contact_plan(scenario).table(scenario.horizon_s)
 
 
 def link_graph(scenario: Scenario | str | Path, time_s: float) -> "nx.DiGraph[str]":
-    """Who can reach whom at a time. Edges have link, range_km, delay_s and rate_mbps."""
+    """Find who can reach whom at one time.
+
+    Parameters
+    ----------
+    scenario
+        A loaded scenario, a file, or the name of a shipped one.
+    time_s
+        Seconds since the start.
+
+    Returns
+    -------
+    DiGraph
+        Its edges have link, range_km, delay_s and rate_mbps.
+    """
     from constellation_sim.contacts import graph
     from constellation_sim.network.rates import rate_function
 
@@ -80,7 +153,23 @@ def link_graph(scenario: Scenario | str | Path, time_s: float) -> "nx.DiGraph[st
 def figure(
     run: Run | Study | str | Path, name: str, *, scenario: Path | str | None = None, **options: Any
 ) -> "Figure":
-    """One figure of a run or a study. The keywords are those of `plot`, such as `width_in`."""
+    """Draw one figure, to show or to change further.
+
+    Parameters
+    ----------
+    run
+        A run, a study, or the folder of either.
+    name
+        The figure, such as "timeline".
+    scenario
+        As for `open_run`.
+    **options
+        Those of the `plot` command, such as `width_in`.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+    """
     from constellation_sim.plots import draw
 
     folder = run.folder if isinstance(run, Run | Study) else run

@@ -29,9 +29,11 @@ def check(
     everything
         List every satellite and file, however many there are.
     """
+    from constellation_sim.api import check_scenario
     from constellation_sim.cli.check_report import say_check
     from constellation_sim.scenario.load import load_scenario
 
     loaded = load_scenario(scenario, with_options(assignments, method=method), thorough=True)
-    with loaded.explain(), blaming(loaded.method_file):
-        say_check(loaded, everything)
+    with blaming(loaded.method_file):
+        found = check_scenario(loaded)
+    say_check(found, everything)

@@ -3,18 +3,11 @@
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from constellation_sim.cli.link_report import (
-    largest_turn,
-    say_capacity,
-    say_orbit_notes,
-    say_windows,
-)
+from constellation_sim.check import Check
+from constellation_sim.cli.link_report import say_capacity, say_orbit_notes, say_windows
 from constellation_sim.cli.terminal import MOST_LISTED, named, say, say_table
-from constellation_sim.contacts.plan import ContactPlan
-from constellation_sim.network.capacity import capacity_table
-from constellation_sim.network.roles import network_warnings
-from constellation_sim.orbits.constellation import Constellation, build_constellation
-from constellation_sim.plots.units import counted, rounded
+from constellation_sim.orbits.constellation import Constellation
+from constellation_sim.reports.units import counted, megabytes, rounded
 from constellation_sim.scenario.mistakes import short_path
 from constellation_sim.scenario.model import Scenario
 
@@ -22,48 +15,30 @@ if TYPE_CHECKING:
     from learning.data.dataset import Dataset
 
 
-def say_check(scenario: Scenario, everything: bool) -> None:
-    """Everything that can refuse the scenario is done before it is called valid."""
-    ideal = scenario.network == "ideal"
-    dataset = turns = None
-    if scenario.study:
-        from constellation_sim.study.grid import comparison, points
-
-        comparison(scenario.study, points(scenario))
-    if scenario.data and scenario.method:
-        from constellation_sim.fleet.rehearsal import forecast
-        from constellation_sim.run import prepare
-
-        prepared = prepare(scenario)
-        constellation, dataset = prepared.constellation, prepared.dataset
-        turns = forecast(prepared)
-    else:
-        constellation = build_constellation(scenario.groups, scenario.start, placed=not ideal)
-    capacity = plan = None
-    if {"client", "relay"} <= {node.role for node in constellation.nodes} and not ideal:
-        capacity = capacity_table(constellation, scenario, scenario.horizon_s)
-    elif not ideal:
-        plan = ContactPlan(constellation, scenario.links, scenario.horizon_s)
-        plan.extend(plan.horizon_s)
-
+def say_check(found: Check, everything: bool) -> None:
+    scenario, constellation = found.scenario, found.constellation
     say(_headline(scenario, constellation))
     say_table(_group_rows(scenario, constellation), text_columns=5)
     if scenario.study:
         runs = counted(scenario.study.run_count, "run")
         say(f"Its study has {runs}, all with valid settings. What follows is before their changes.")
-    if not ideal:
+    if scenario.network != "ideal":
         say_orbit_notes(constellation, scenario.horizon_s)
-    if dataset:
-        _say_data(dataset, everything)
-    if capacity is not None:
-        say_capacity(constellation, scenario, capacity, turns, everything)
-        for warning in network_warnings(scenario, constellation.nodes):
-            say(f"Warning: {warning}")
-    elif plan:
+    if found.dataset:
+        _say_data(found.dataset, everything)
+    if found.clients is not None:
+        say_capacity(found, found.clients, everything)
+    elif found.windows is not None:
         say()
-        say_windows(plan)
-    elif turns:
-        say(f"\nThe network is ideal, so no link is a limit. {largest_turn(turns)}")
+        say_windows(found.windows)
+    elif turns := found.forecast:
+        down, up = map(megabytes, turns.traffic[["bytes_down", "bytes_up"]].max())
+        say(
+            f"\nThe network is ideal, so no link is a limit. A turn of {turns.method} sends at most"
+            f" {down} to a client, and {up} back."
+        )
+    for warning in found.warnings:
+        say(f"Warning: {warning}")
 
 
 def _headline(scenario: Scenario, constellation: Constellation) -> str:
@@ -82,17 +57,11 @@ def _group_rows(scenario: Scenario, constellation: Constellation) -> Iterator[tu
     for name, group in scenario.groups.items():
         nodes = constellation.group(name)
         noun = "node" if group.count else "station" if group.stations else "satellite"
-        remarks = []
-        if ages := [all_ages[node.name] for node in nodes if node.name in all_ages]:
-            span = _span(f"{min(map(abs, ages)):.1f}", f"{max(map(abs, ages)):.1f}")
-            remarks.append(f"element epochs {span} days from the start")
-        yield (
-            name,
-            group.role,
-            counted(len(nodes), noun),
-            ", ".join(group.platforms),
-            *(remarks or [""]),
-        )
+        remark = ""
+        if ages := [abs(all_ages[node.name]) for node in nodes if node.name in all_ages]:
+            span = _span(f"{min(ages):.1f}", f"{max(ages):.1f}")
+            remark = f"element epochs {span} days from the start"
+        yield name, group.role, counted(len(nodes), noun), ", ".join(group.platforms), remark
 
 
 def _say_data(dataset: "Dataset", everything: bool) -> None:

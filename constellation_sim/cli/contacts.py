@@ -24,6 +24,7 @@ def contacts(
         Also write contacts.czml, for a 3-D globe such as Cesium's.
     """
     from constellation_sim.api import contact_plan
+    from constellation_sim.check import windows_by_link
     from constellation_sim.cli.link_report import say_orbit_notes, say_windows
     from constellation_sim.contacts import exports
     from constellation_sim.network.rates import rate_function
@@ -45,6 +46,6 @@ def contacts(
             if czml:
                 exports.write_czml(plan, folder.staging / "contacts.czml")
             names = sorted(path.name for path in folder.staging.iterdir())
-    say_windows(plan)
+    say_windows(windows_by_link(plan))
     say_orbit_notes(plan.constellation, plan.horizon_s)
     say(f"Wrote {', '.join(names)} to {folder.final}")

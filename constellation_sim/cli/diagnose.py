@@ -8,7 +8,7 @@ from cyclopts.validators import Number
 
 from constellation_sim.cli.parameters import Flag
 from constellation_sim.cli.terminal import say, say_table
-from constellation_sim.plots.units import counted, percent
+from constellation_sim.reports.units import counted, percent
 from learning.inputs.errors import InputError
 
 

@@ -1,23 +1,15 @@
 """Put contacts into words: how many windows there are, and whether the links are enough."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
-import numpy as np
 import pandas as pd
 
+from constellation_sim.check import DIRECTIONS, Check, decayed
 from constellation_sim.cli.terminal import MOST_LISTED, named, say, say_table
-from constellation_sim.contacts.plan import ContactPlan
 from constellation_sim.network.roles import forwards
 from constellation_sim.orbits.constellation import Constellation
-from constellation_sim.plots.units import MB, counted, duration, megabytes, rounded
+from constellation_sim.reports.units import counted, duration, rounded
 from constellation_sim.scenario.model import Scenario
-from learning.units import DAY_S
-
-if TYPE_CHECKING:
-    from constellation_sim.fleet.rehearsal import Forecast
 
 WORST_ROWS = 8
 """Of a fleet with more than `MOST_LISTED` clients, only this many are listed."""
@@ -25,50 +17,26 @@ WORST_ROWS = 8
 EVEN_LOAD = 0.8
 """Above this ratio of the two directions' times, neither is called the bottleneck."""
 
-DIRECTIONS = ("down", "up")
-"""As in the logs: `down` is from the relay to a client, even from a station on the ground."""
-
-
-def largest_turn(turns: Forecast) -> str:
-    down, up = (megabytes(turns.traffic[f"bytes_{way}"].max()) for way in DIRECTIONS)
-    return f"A turn of {turns.method} sends at most {down} to a client, and {up} back."
-
 
 def say_orbit_notes(constellation: Constellation, horizon_s: float) -> None:
     """How the element files were read, and who falls out of the sky."""
     notes = list(constellation.notes)
-    if decayed := [
-        node.name
-        for node in constellation.nodes
-        if node.name in constellation.element_ages_days
-        and constellation.dead_from_s(node.index, horizon_s) < horizon_s
-    ]:
-        notes.append(f"Decayed by the horizon, with no contacts from then on: {named(decayed)}")
+    if names := decayed(constellation, horizon_s):
+        notes.append(f"Decayed by the horizon, with no contacts from then on: {named(names)}")
     for note in notes:
         say(f"  Note: {note}")
 
 
-def say_windows(plan: ContactPlan) -> None:
-    """A line for each link of a plan that is known up to its horizon."""
-    windows, rows = plan.known(), []
-    for index, (name, link) in enumerate(plan.links.items()):
-        own = windows.link == index
-        lengths_s = np.minimum(windows.end_s[own], plan.horizon_s) - windows.start_s[own]
-        ends = {node.index for group in link.between for node in plan.constellation.group(group)}
-        never = ends - {*np.unique(windows.a[own]), *np.unique(windows.b[own])}
-        median = duration(float(np.median(lengths_s))) if len(lengths_s) else "-"
-        rows.append((name, f"{len(lengths_s):,}", median, f"{len(never):,} of {len(ends):,}"))
+def say_windows(windows: pd.DataFrame) -> None:
+    rows = (
+        (link, f"{count:,}", duration(median_s) if count else "-", f"{without:,} of {nodes:,}")
+        for link, count, median_s, nodes, without in windows.itertuples()
+    )
     say_table([("link", "windows", "median length", "nodes without any"), *rows])
 
 
-def say_capacity(
-    constellation: Constellation,
-    scenario: Scenario,
-    capacity: pd.DataFrame,
-    turns: Forecast | None,
-    everything: bool,
-) -> None:
-    clients = _by_client(capacity, turns)
+def say_capacity(found: Check, clients: pd.DataFrame, everything: bool) -> None:
+    scenario, turns = found.scenario, found.forecast
     reached = clients[clients["reachable"]]
     say(f"\n{_reachability(clients, scenario, everything)}")
     if reached.empty:
@@ -78,33 +46,10 @@ def say_capacity(
         shown = reached.nlargest(WORST_ROWS, "turn_s" if turns else "longest_gap_s")
         say(f"These {WORST_ROWS} are served worst; --all lists every one.")
     say_table(_capacity_rows(shown, turns is not None))
-    if forwards(scenario, constellation.nodes):
+    if forwards(scenario, found.constellation.nodes):
         say("Over several hops these are upper bounds: the worse of its links and the relay's.")
     if turns:
-        say()
-        for sentence in _verdict(reached, turns, _direction_names(constellation), scenario):
-            say(sentence)
-
-
-def _by_client(capacity: pd.DataFrame, turns: Forecast | None) -> pd.DataFrame:
-    """A row for each client, with both directions side by side."""
-    by_node = capacity.groupby("node", sort=False)
-    clients = by_node.agg(
-        reachable=("reachable", "all"),
-        first_contact_s=("first_contact_s", "max"),
-        longest_gap_s=("longest_gap_s", "max"),
-    )
-    for way in DIRECTIONS:
-        own = capacity[capacity["direction"] == way].set_index("node")
-        clients[f"min_per_day_{way}"] = own["contact_min_per_day"]
-        clients[f"mb_per_day_{way}"] = own["mb_per_day"]
-        if turns:
-            turn_mb = turns.traffic.set_index("node")[f"bytes_{way}"].reindex(clients.index) / MB
-            clients[f"turn_mb_{way}"] = turn_mb
-            clients[f"turn_s_{way}"] = (DAY_S * turn_mb / own["mb_per_day"]).where(turn_mb > 0, 0)
-    if turns:
-        clients["turn_s"] = clients["turn_s_down"] + clients["turn_s_up"]
-    return clients
+        say("\n".join(["", *_verdict(found, reached)]))
 
 
 def _reachability(clients: pd.DataFrame, scenario: Scenario, everything: bool) -> str:
@@ -137,56 +82,54 @@ def _direction_names(constellation: Constellation) -> dict[str, str]:
     return {"down": "relay-to-client direction", "up": "client-to-relay direction"}
 
 
-def _verdict(
-    clients: pd.DataFrame, turns: Forecast, names: dict[str, str], scenario: Scenario
-) -> Iterator[str]:
-    """The bottleneck is judged at the client whose turn takes longest, if it were alone."""
-    name = clients["turn_s"].idxmax()
-    worst = clients.loc[[name]].iloc[0]
-    if not worst["turn_s"]:
+def _verdict(found: Check, clients: pd.DataFrame) -> Iterator[str]:
+    turns, names = found.forecast, _direction_names(found.constellation)
+    assert turns
+    if not found.bottleneck:
         yield f"{turns.method} sends nothing, so no link is a limit."
         return
-    other, way = sorted(DIRECTIONS, key=lambda way: worst[f"turn_s_{way}"])
+    name, way = found.bottleneck
+    worst, other = clients.loc[[name]].iloc[0], "up" if way == "down" else "down"
     even = worst[f"turn_s_{other}"] > EVEN_LOAD * worst[f"turn_s_{way}"]
     lead = "Both directions are loaded alike. Take" if even else "The bottleneck is"
     yield (
         f"{lead} the {names[way]}: it carries {rounded(worst[f'mb_per_day_{way}'])} MB a day for "
         f"{name}, where a turn of {turns.method} sends up to {rounded(worst[f'turn_mb_{way}'])} MB."
     )
-    enough, time = _pace(turns, scenario)
     if turns.given_up:
         yield (
             f"That is not enough for {named(turns.given_up)}: no route carries their messages "
-            f"within lookahead_h ({scenario.lookahead_h:g} h)."
+            f"within lookahead_h ({found.scenario.lookahead_h:g} h)."
         )
         if turns.rounds_done:
-            yield f"Without them, {time}."
+            yield f"Without them, {_pace(found)}."
     else:
-        yield f"That is {'enough' if enough else 'not enough'}: {time}."
+        yield f"That is {'enough' if found.enough else 'not enough'}: {_pace(found)}."
     gap_s = clients["longest_gap_s"].max()
     if gap_s > worst["turn_s"]:
         yield f"Gaps between contacts, of up to {duration(gap_s)}, matter more than the rate."
         remedy = "more relays, crosslinks, a `quorum`, an asynchronous method"
     else:
         remedy = "a faster link, a `codec`, a smaller network, a `quorum`"
-    if turns.given_up or not enough:
+    if not found.enough:
         yield f"Try {remedy} or fewer rounds."
     yield "This counts contacts, queues and outages. Computing adds to the time; a run measures it."
 
 
-def _pace(turns: Forecast, scenario: Scenario) -> tuple[bool, str]:
-    """Whether the method ends before the horizon, and the times that say so."""
-    horizon, done = f"duration_h is {scenario.duration_h:g}", turns.rounds_done
+def _pace(found: Check) -> str:
+    """The times that say whether the method ends before the horizon."""
+    turns = found.forecast
+    assert turns
+    horizon, done = f"duration_h is {found.scenario.duration_h:g}", turns.rounds_done
     match turns.ending.reason:
         case "finished":
             what = f"{counted(done, 'round')} and the final delivery take" if done else "it takes"
-            return True, f"{what} {duration(turns.end_s)}, and {horizon}"
+            return f"{what} {duration(turns.end_s)}, and {horizon}"
         case "interrupted":
-            needed_s = turns.end_s * turns.rounds / max(done, 1)
-            return needed_s <= scenario.horizon_s, (
+            return (
                 f"the first {done:,} of {turns.rounds:,} rounds take {duration(turns.end_s)}, so "
-                f"all take about {duration(needed_s)} at that pace, and {horizon}"
+                f"all take about {duration(found.needed_s or 0)} at that pace, and {horizon}"
             )
         case "horizon":
-            return False, f"{done:,} of {counted(turns.rounds, 'round')} fit, where {horizon}"
-    return False, f"it stops after {duration(turns.end_s)}. {turns.ending.detail.rstrip('.')}"
+            return f"{done:,} of {counted(turns.rounds, 'round')} fit, where {horizon}"
+    return f"it stops after {duration(turns.end_s)}. {turns.ending.detail.rstrip('.')}"

@@ -11,7 +11,8 @@ from constellation_sim.cli.parameters import (
     Workers,
     with_options,
 )
-from constellation_sim.cli.terminal import FAILED, SOUND_ENDINGS, progress_bar
+from constellation_sim.cli.terminal import FAILED, progress_bar
+from constellation_sim.run_format import SOUND_ENDINGS
 from learning.inputs.code import blaming
 
 

@@ -5,14 +5,10 @@ from typing import Any
 
 from constellation_sim.cli.terminal import named, say, say_table, say_where
 from constellation_sim.fleet.progress import Progress
-from constellation_sim.plots.units import counted, duration, megabytes, percent
+from constellation_sim.reports.units import counted, duration, megabytes, percent
 from constellation_sim.results.folder import Run
+from constellation_sim.run_format import ENDINGS
 
-_ENDINGS = {
-    "finished": "finished",
-    "horizon": "ran out of time (duration_h)",
-    "interrupted": "was interrupted",
-}
 _SCORES = {
     "Server": {
         "server_accuracy": "accuracy",
@@ -40,7 +36,7 @@ def say_summary(run: Run) -> None:
     summary = run.summary
     for caveat in run.caveats:
         say(caveat)
-    ending = _ENDINGS.get(summary["stop_reason"], summary["stop_reason"])
+    ending = ENDINGS[summary["stop_reason"]]
     rounds = f"{counted(summary['rounds'], 'round')} and " if summary["rounds"] else ""
     say(
         f"{summary['method']} on {summary['name']} {ending} after {rounds}"

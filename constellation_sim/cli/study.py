@@ -8,7 +8,6 @@ from constellation_sim.cli.parameters import Assignments, Device, Flag, Scenario
 from constellation_sim.cli.terminal import (
     FAILED,
     MOST_LISTED,
-    SOUND_ENDINGS,
     complain,
     named,
     progress_bar,
@@ -16,7 +15,8 @@ from constellation_sim.cli.terminal import (
     say_table,
     say_where,
 )
-from constellation_sim.plots.units import counted
+from constellation_sim.reports.units import counted
+from constellation_sim.run_format import SOUND_ENDINGS
 
 if TYPE_CHECKING:
     from constellation_sim.results.study_folder import Study

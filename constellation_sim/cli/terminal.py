@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Protocol, TextIO
 
-from constellation_sim.plots.units import first_names
+from constellation_sim.reports.units import first_names
 
 if TYPE_CHECKING:
     from rich.progress import Progress
@@ -15,8 +15,6 @@ if TYPE_CHECKING:
 FAILED = 1
 BAD_INPUT = 2
 MOST_LISTED = 40
-SOUND_ENDINGS = ("finished", "horizon")
-"""The stop reasons that give exit status 0."""
 
 _CONTROLS = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
 """Control characters apart from the line feed, and the marks that reverse text."""

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from constellation_sim.contacts.search.screen import Progress, Search
+from constellation_sim.contacts.search.screen import PairSearch, Progress
 from constellation_sim.contacts.search.sight import Sight
 from constellation_sim.contacts.search.spans import Spans
 from constellation_sim.contacts.search.tracks import STEP_MS, Flights, Sites
@@ -141,9 +141,9 @@ class LinkWindows:
         )
         sight = Sight(self._link, from_ground=any(self._on_ground))
         if self._on_ground[1]:
-            search = Search(second, first, sight, lambda b, a: self._codes(a, b))
+            search = PairSearch(second, first, sight, lambda b, a: self._codes(a, b))
         else:
-            search = Search(first, second, sight, self._codes)
+            search = PairSearch(first, second, sight, self._codes)
         if self._listed:
             yield search.listed_pairs(*_columns(self._in_plane)), 1.0
             yield (

@@ -10,56 +10,25 @@ from constellation_sim.network.records import Message, Stretch
 from constellation_sim.network.settings import Link
 from constellation_sim.onboard.power import Battery
 from constellation_sim.orbits.nodes import NodeRecord
+from constellation_sim.run_format import COLUMNS
 
-CAUSES = ("waiting_s", "acquisition_s", "queueing_s", "sending_s", "propagation_s")
-_STRETCH = {
-    **dict.fromkeys(("message", "sender", "receiver"), "int64"),
-    **dict.fromkeys(("queued_s", "start_s", "end_s", "arrival_s"), "float64"),
-    **dict.fromkeys(("bytes", "repeated_bytes"), "int64"),
-    **{"link": "object", "acquire_s": "float64", "hop": "int64"},
-}
-_MESSAGE = {
-    **{"message": "int64", "round": "int64", "kind": "object"},
-    **{"origin": "int64", "destination": "int64", "direction": "object"},
-    **{"bytes": "int64", "fate": "object", "sent_s": "float64", "arrival_s": "float64"},
-    "hops": "int64",
-    **dict.fromkeys((*CAUSES, "latency_s"), "float64"),
-}
-_JOB = {
-    "node": "int64",
-    "round": "int64",
-    "kind": "object",
-    "start_s": "float64",
-    "end_s": "float64",
-}
-_OUTAGE = {
-    **dict.fromkeys(("node", "link", "cause"), "object"),
-    **dict.fromkeys(("start_s", "end_s"), "float64"),
-}
-_ENERGY = {
-    "node": "object",
-    **dict.fromkeys(("compute_wh", "sending_wh", "idle_wh", "solar_wh"), "float64"),
-    **dict.fromkeys(("lowest_battery_wh", "waiting_s"), "float64"),
-}
-_LINK = {
-    **dict.fromkeys(("link", "sender_group", "receiver_group"), "object"),
-    **dict.fromkeys(("contact_s", "busy_s", "use"), "float64"),
-    **{"bytes": "int64", "throughput_mbps": "float64"},
-}
-_CONTACT = {
-    **dict.fromkeys(("link", "a", "b"), "object"),
-    **dict.fromkeys(("start_s", "end_s"), "float64"),
-}
+_WHOLE = "message round origin destination sender receiver bytes repeated_bytes hop hops"
+_OF_THE_MESSAGE = ("round", "kind", "origin", "destination", "direction")
+"""The columns of a transfer that are copied from its message."""
 
 
-def _table(rows: Iterable[tuple[object, ...]], types: Mapping[str, str]) -> pd.DataFrame:
-    return pd.DataFrame(np.array(list(rows), dtype=list(types.items())))
+def _table(rows: Iterable[tuple[object, ...]], columns: Iterable[str]) -> pd.DataFrame:
+    def kind(column: str) -> str:
+        is_measure = column.endswith(("_s", "_wh", "_mbps")) or column == "use"
+        return "float64" if is_measure else "int64" if column in _WHOLE.split() else "object"
+
+    return pd.DataFrame(np.array(list(rows), dtype=[(column, kind(column)) for column in columns]))
 
 
 def _name(table: pd.DataFrame, nodes: Sequence[NodeRecord], *columns: str) -> pd.DataFrame:
     names = np.array([node.name for node in nodes], dtype=object)
     for column in columns:
-        table[column] = names[table[column].to_numpy()]
+        table[column] = names[table[column].to_numpy(np.int64)]
     return table
 
 
@@ -89,13 +58,11 @@ class TransferLog:
         message.fragment_rows.clear()
 
     def table(self, messages: pd.DataFrame, nodes: Sequence[NodeRecord]) -> pd.DataFrame:
-        table = _table(self._rows, _STRETCH)
+        table = _table(self._rows, (c for c in COLUMNS["transfers"] if c not in _OF_THE_MESSAGE))
         table.loc[self._abandoned, "repeated_bytes"] = table.loc[self._abandoned, "bytes"]
         table = table.sort_values(["start_s", "message"], kind="stable", ignore_index=True)
         own = messages.iloc[table["message"].to_numpy()].reset_index(drop=True)
-        for position, column in enumerate(("round", "kind", "origin", "destination"), start=1):
-            table.insert(position, column, own[column])
-        table["direction"] = own["direction"]
+        table = table.join(own[list(_OF_THE_MESSAGE)])[COLUMNS["transfers"]].copy()
         return _name(table, nodes, "sender", "receiver")
 
 
@@ -118,11 +85,13 @@ def messages_table(messages: Sequence[Message], nodes: Sequence[NodeRecord]) -> 
         )
         for each in messages
     )  # fmt: skip
-    return _name(_table(rows, _MESSAGE), nodes, "origin", "destination")
+    return _name(_table(rows, COLUMNS["messages"]), nodes, "origin", "destination")
 
 
 def compute_table(rows: Iterable[tuple[object, ...]], nodes: Sequence[NodeRecord]) -> pd.DataFrame:
-    table = _table(rows, _JOB).sort_values("start_s", kind="stable", ignore_index=True)
+    table = _table(rows, COLUMNS["compute"]).sort_values(
+        "start_s", kind="stable", ignore_index=True
+    )
     return _name(table, nodes, "node")
 
 
@@ -133,7 +102,7 @@ def outages_table(log: Sequence[Downtime], nodes: Sequence[NodeRecord], now: flo
         name = None if node is None else nodes[node].name
         return name, link, downtime.cause, downtime.start_s, np.nan if downtime.for_good else end_s
 
-    return _table(map(row, log), _OUTAGE)
+    return _table(map(row, log), COLUMNS["outages"])
 
 
 def energy_table(batteries: Sequence[Battery], nodes: Sequence[NodeRecord]) -> pd.DataFrame:
@@ -144,11 +113,11 @@ def energy_table(batteries: Sequence[Battery], nodes: Sequence[NodeRecord]) -> p
         )
         for each in batteries
     )  # fmt: skip
-    return _table(rows, _ENERGY)
+    return _table(rows, COLUMNS["energy"])
 
 
 def no_contacts() -> pd.DataFrame:
-    return _table((), _CONTACT)
+    return _table((), COLUMNS["contacts"])
 
 
 def links_table(
@@ -169,4 +138,4 @@ def links_table(
             use = busy_s / offered_s if offered_s else np.nan
             throughput_mbps = size * 8e-6 / now if now else np.nan
             rows.append((name, sender, receiver, offered_s, busy_s, use, size, throughput_mbps))
-    return _table(rows, _LINK)
+    return _table(rows, COLUMNS["links"])

@@ -5,7 +5,7 @@ from typing import Annotated, Literal, Self
 from pydantic import BeforeValidator, Field, ValidationInfo, field_validator, model_validator
 
 from constellation_sim.orbits import earth
-from constellation_sim.orbits.formats.angles import degrees
+from constellation_sim.orbits.angles import degrees
 from constellation_sim.orbits.nodes import Role
 from learning.inputs.settings import InputPath, Settings
 

@@ -13,7 +13,7 @@ from constellation_sim.plots.colours import GREY, Look, method_look
 from constellation_sim.plots.options import Options
 from constellation_sim.plots.registry import Drawing, NothingToDraw
 from constellation_sim.plots.style import canvas, legend_above, shortened
-from constellation_sim.plots.units import MB, rounded
+from constellation_sim.reports.units import BYTES_PER_MB, rounded
 from constellation_sim.results.folder import Run
 from learning.inputs.errors import InputError
 from learning.units import HOUR_S
@@ -46,7 +46,7 @@ class Cost:
 
 
 COSTS = {
-    "mb": Cost("bytes_total", MB, "Data moved (MB)"),
+    "mb": Cost("bytes_total", BYTES_PER_MB, "Data moved (MB)"),
     "hours": Cost("time_s", HOUR_S, "Simulated time (h)"),
     "rounds": Cost("round", 1, "Rounds"),
 }

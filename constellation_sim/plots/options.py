@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from learning.inputs.errors import InputError
+from learning.units import HOUR_S
 
 FORMATS = ("png", "pdf", "svg")
 NARROWEST_IN = 3.0
@@ -43,3 +44,13 @@ class Options:
                 raise InputError(f"{name} is {getattr(self, name):g}; give hours since the start")
         if self.end_h is not None and self.end_h <= self.start_h:
             raise InputError(f"end_h is {self.end_h:g}; give a time after start_h")
+
+    def time_range_s(self, end_s: float) -> tuple[float, float]:
+        """What the user asked to see of a run that ends at `end_s`."""
+        start_s = self.start_h * HOUR_S
+        if start_s and start_s >= end_s:
+            raise InputError(
+                f"start_h is {self.start_h:g}, but the run ends at {end_s / HOUR_S:.4g} h;"
+                " give an earlier time"
+            )
+        return start_s, end_s if self.end_h is None else min(end_s, self.end_h * HOUR_S)

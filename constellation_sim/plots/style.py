@@ -20,6 +20,7 @@ from matplotlib.transforms import Bbox
 
 from constellation_sim.plots.colours import GREY
 from constellation_sim.results.folder import Run
+from constellation_sim.run_format import ENDINGS, SOUND_ENDINGS
 from learning.inputs.errors import InputError
 
 POINTS_PER_INCH = 72
@@ -99,7 +100,7 @@ def size_in(axes: Axes) -> tuple[float, float]:
 def _footnote(runs: Sequence[Run]) -> str:
     notes = ["Synthetic data"] if any(run.summary.get("synthetic") for run in runs) else []
     reasons = {run.summary.get("stop_reason") for run in runs}
-    notes += [f"Run {why}" for why in ("interrupted", "stalled", "diverged") if why in reasons]
+    notes += [f"Run {why}" for why in ENDINGS if why in reasons - set(SOUND_ENDINGS)]
     return " · ".join(notes)
 
 

@@ -5,8 +5,8 @@ from typing import Any
 
 import pandas as pd
 
-from constellation_sim.plots.run.traffic import CAUSES
-from constellation_sim.plots.units import (
+from constellation_sim.reports.page import Page, Picture, Section, Table, render
+from constellation_sim.reports.units import (
     counted,
     duration,
     first_names,
@@ -14,8 +14,8 @@ from constellation_sim.plots.units import (
     percent,
     rounded,
 )
-from constellation_sim.reports.page import Page, Picture, Section, Table, render
 from constellation_sim.results.folder import Run
+from constellation_sim.run_format import ENDINGS, LATENCY_CAUSES
 
 _SCORES = {
     "server_accuracy": "Server: accuracy",
@@ -30,13 +30,7 @@ _SCORES = {
     "server_validation_score": "Server: balanced accuracy on validation rows",
     "client_validation_score": "Clients: balanced accuracy on validation rows",
 }
-_ENDINGS = {
-    "horizon": "The run reached its time limit before the method finished.",
-    "stalled": "The run stalled before the method finished.",
-    "interrupted": "The run was interrupted. These are its results so far.",
-    "diverged": "Training diverged, and the run was stopped.",
-}
-_CAPTIONS = {
+CAPTIONS = {
     "timeline": "In each lane, uploads are at the top, training in the middle and downloads at the"
     " bottom. Short marks are widened so that they show. Scores along the way come from a sample of"
     " the test rows.",
@@ -53,7 +47,7 @@ def run_report(run: Run, images: Mapping[str, bytes]) -> str:
     summary = run.summary
 
     def picture(name: str) -> list[Picture]:
-        return [Picture(images[name], _CAPTIONS[name])] if name in images else []
+        return [Picture(images[name], CAPTIONS[name])] if name in images else []
 
     network = "ideal network" if summary.get("network") == "ideal" else f"from {summary['start']}"
     page = Page(
@@ -130,12 +124,10 @@ def _headlines(summary: Mapping[str, Any]) -> list[tuple[str, str]]:
 def _warnings(run: Run) -> list[str]:
     summary = run.summary
     warnings = []
-    if ending := _ENDINGS.get(summary["stop_reason"]):
+    if (reason := summary["stop_reason"]) != "finished":
+        ending = f"The run {ENDINGS.get(reason, reason)} before the method finished."
         warnings.append(f"{ending} {summary.get('stop_detail') or ''}".strip())
-    for key, label in (
-        ("unreachable", "Out of reach at times"),
-        ("lost", "Lost during the run"),
-    ):
+    for key, label in (("unreachable", "Out of reach at times"), ("lost", "Lost during the run")):
         if names := summary.get(key):
             warnings.append(f"{label}: {first_names(names, _MOST_NAMES)}.")
     return warnings + list(summary.get("warnings") or [])
@@ -158,7 +150,7 @@ def _network(run: Run) -> list[str | Table]:
     if total_s := latency_s.get("total"):
         rows = [
             (label, duration(latency_s[cause]), percent(latency_s[cause] / total_s))
-            for cause, label in (CAUSES | {"total": "In all"}).items()
+            for cause, label in (LATENCY_CAUSES | {"total": "In all"}).items()
         ]
         parts.append(Table(("Latency of a message", "Mean", "Share"), rows))
     if summary.get("network") != "ideal" and len(run.links):

@@ -15,17 +15,13 @@ import pandas as pd
 from constellation_sim.results.checksums import checksum
 from constellation_sim.results.csv_files import read_csv
 from constellation_sim.results.ownership import SUMMARY
+from constellation_sim.run_format import COLUMNS
 from learning.inputs.errors import InputError
 
 CHECKSUMS = "checksums"
 REMEDY = "restore the file as it was written, or run the scenario again"
 
 _SUMMARY_KEYS = "name method seed start stop_reason sim_time_s bytes_total bytes_end_to_end"
-_STUDY_LOG = "runs.csv"
-_RUN_LOGS = (
-    "classes clients compute confusion contacts energy failures links messages nodes notes outages"
-    " rounds samples scores transfers"
-)
 
 
 def checksums(folder: Path) -> dict[str, str]:
@@ -36,7 +32,7 @@ def checksums(folder: Path) -> dict[str, str]:
 
 def check_files(folder: Path, summary: Mapping[str, Any]) -> None:
     if CHECKSUMS not in summary:
-        for name in [_STUDY_LOG, *(f"{log}.csv" for log in _RUN_LOGS.split())]:
+        for name in (f"{log}.csv" for log in ["runs", *COLUMNS]):
             if (folder / name).is_file() and not _ends_a_line(folder / name):
                 raise InputError(f"{folder / name}: is cut short; {REMEDY}")
         return

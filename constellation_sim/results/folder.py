@@ -18,6 +18,7 @@ import pandas as pd
 from constellation_sim.results import damage, staging
 from constellation_sim.results.csv_files import read_csv, write_csv
 from constellation_sim.results.staging import SUMMARY
+from constellation_sim.run_format import COLUMNS
 from learning.atomic_write import replacing
 from learning.inputs.errors import InputError
 
@@ -175,23 +176,21 @@ def _parsed_summary(folder: Path) -> dict[str, Any]:
 class _Table:
     """The CSV file with this attribute's name, read on first use."""
 
-    def __init__(self, columns: str) -> None:
-        self.columns = columns.split()
-
     def __set_name__(self, owner: type, name: str) -> None:
+        self.__doc__ = f"{name}.csv as a DataFrame, with at least: {', '.join(COLUMNS[name])}."
         self.name = name
 
     def __get__(self, run: "Run", owner: type) -> pd.DataFrame:
         if run is None:  # help() and editors look at the class
             return self
-        table = vars(run)[self.name] = _read_table(run, self.name, self.columns)
+        table = vars(run)[self.name] = _read_table(run, self.name)
         return table
 
 
-def _read_table(run: "Run", name: str, columns: list[str]) -> pd.DataFrame:
+def _read_table(run: "Run", name: str) -> pd.DataFrame:
     path = run.folder / f"{name}.csv"
     table = read_csv(path)
-    if missing := [column for column in columns if column not in table]:
+    if missing := [column for column in COLUMNS[name] if column not in table]:
         raise InputError(f"{path}:1: has no column `{missing[0]}`; {damage.REMEDY}")
     damage.check_table(path, table, run.summary)
     return table
@@ -199,29 +198,35 @@ def _read_table(run: "Run", name: str, columns: list[str]) -> pd.DataFrame:
 
 @dataclass(frozen=True, eq=False)
 class Run:
-    """A run folder. Each table is a DataFrame, and is checked for the columns named here."""
+    """A run folder, from `run_scenario` or `open_run`. Each log is a DataFrame of its own name.
+
+    Attributes
+    ----------
+    folder, summary
+        Where the files are, and summary.json as a dictionary.
+    read_samples
+        The function with which `samples` reads the run's inputs again.
+    """
 
     folder: Path
     summary: dict[str, Any] = field(repr=False)
     read_samples: "SampleReader | None" = field(default=None, repr=False)
 
-    classes = _Table("node class rows")
-    clients = _Table("node platform turns bytes_up bytes_down accuracy")
-    compute = _Table("node round kind start_s end_s")
-    confusion = _Table("model true predicted rows")
-    contacts = _Table("link a b start_s end_s")
-    energy = _Table("node")
-    failures = _Table("time_s round node cause")
-    links = _Table("link sender_group receiver_group use bytes throughput_mbps")
-    messages = _Table("message round direction bytes fate latency_s")
-    nodes = _Table("node group role platform")
-    notes = _Table("time_s round node name value")
-    outages = _Table("node link cause start_s end_s")
-    rounds = _Table("round phase start_s end_s bytes_up bytes_down")
-    scores = _Table("time_s round bytes_total")
-    transfers = _Table(
-        "round link direction origin destination sender receiver start_s end_s bytes acquire_s"
-    )
+    classes = _Table()
+    clients = _Table()
+    compute = _Table()
+    confusion = _Table()
+    contacts = _Table()
+    energy = _Table()
+    failures = _Table()
+    links = _Table()
+    messages = _Table()
+    nodes = _Table()
+    notes = _Table()
+    outages = _Table()
+    rounds = _Table()
+    scores = _Table()
+    transfers = _Table()
 
     @property
     def caveats(self) -> list[str]:
@@ -238,7 +243,7 @@ class Run:
     def samples(self) -> pd.DataFrame:
         """A few scaled test rows of each class, a line for each value, from the run's inputs."""
         if self.holds_samples:
-            return _read_table(self, "samples", ["platform", "class", "sample", "channel", "value"])
+            return _read_table(self, "samples")
         if self.read_samples is None:
             raise InputError(f"{self.folder}: open it with constellation_sim.open_run for its data")
         return self.read_samples(self)

@@ -2,7 +2,6 @@
 
 import math
 from dataclasses import dataclass
-from itertools import permutations
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -36,7 +35,7 @@ class RankTest:
 
 def paired_difference(differences: ArrayLike) -> Difference:
     """Student's interval and two-sided test for the mean. Missing differences are left out."""
-    from scipy.special import stdtr, stdtrit
+    from scipy.stats import ttest_1samp
 
     values = np.asarray(differences, float)
     values = values[~np.isnan(values)].round(TIE_DECIMALS)
@@ -46,10 +45,9 @@ def paired_difference(differences: ArrayLike) -> Difference:
     if np.allclose(values, mean, rtol=1e-9, atol=0):
         # Without any spread, as for a method's bytes, there is nothing to test.
         return Difference(pairs, mean, mean, mean, math.nan)
-    error = float(values.std(ddof=1)) / math.sqrt(pairs)
-    reach = float(stdtrit(pairs - 1, (1 + CONFIDENCE) / 2)) * error
-    p_value = 2 * float(stdtr(pairs - 1, -abs(mean) / error))
-    return Difference(pairs, mean, mean - reach, mean + reach, p_value)
+    test = ttest_1samp(values, 0)
+    low, high = test.confidence_interval(CONFIDENCE)
+    return Difference(pairs, mean, float(low), float(high), float(test.pvalue))
 
 
 def friedman(scores: ArrayLike) -> RankTest:
@@ -57,35 +55,25 @@ def friedman(scores: ArrayLike) -> RankTest:
 
     The p-value comes from permuting each row: a study has too few rows for the chi-square law.
     """
-    table = np.asarray(scores, float).round(TIE_DECIMALS)
-    rows, columns = table.shape
-    beside = table[:, None, :] - table[:, :, None]
-    ranks = (beside > 0).sum(axis=2) + ((beside == 0).sum(axis=2) + 1) / 2
-    centred = ranks - (columns + 1) / 2
+    from scipy.stats import permutation_test, rankdata
+
+    ranks = rankdata(-np.asarray(scores, float).round(TIE_DECIMALS), axis=1)
+    centred = ranks - ranks.mean()
     if not centred.any():
         return RankTest(ranks.mean(axis=0), 0.0, 1.0)
-    spread = float((centred.sum(axis=0) ** 2).sum())
+    scale = (ranks.shape[1] - 1) / (centred**2).sum()
     # Reordering every row alike changes nothing, so the first stays as it is.
-    exact = math.factorial(columns) ** (rows - 1) <= PERMUTATIONS
-    sums = _every_sum(centred) if exact else _drawn_sums(centred)
-    p_value = float(((sums**2).sum(axis=1) >= spread).mean())
-    return RankTest(ranks.mean(axis=0), (columns - 1) * spread / (centred**2).sum(), p_value)
-
-
-def _every_sum(ranks: NDArray[np.float64]) -> NDArray[np.float64]:
-    sums = ranks[:1]
-    for row in ranks[1:]:
-        sums = (sums[:, None] + np.array(list(permutations(row)))).reshape(-1, len(row))
-    return sums
-
-
-def _drawn_sums(ranks: NDArray[np.float64]) -> NDArray[np.float64]:
-    random = stream(0, "rank test")
-    sums = np.zeros((PERMUTATIONS, ranks.shape[1]))
-    for row in ranks:
-        sums += random.permuted(np.tile(row, (PERMUTATIONS, 1)), axis=1)
-    sums[0] = ranks.sum(axis=0)  # what was observed counts, so that p is never 0
-    return sums
+    with np.errstate(over="ignore"):  # in counting the arrangements
+        test = permutation_test(
+            tuple(centred[1:]),
+            lambda *rows, axis: scale * ((centred[0] + sum(rows)) ** 2).sum(axis),
+            permutation_type="pairings",
+            n_resamples=PERMUTATIONS,
+            batch=PERMUTATIONS // 10,
+            alternative="greater",
+            rng=stream(0, "rank test"),
+        )
+    return RankTest(ranks.mean(axis=0), float(test.statistic), float(test.pvalue))
 
 
 def pareto_front(costs: ArrayLike, scores: ArrayLike) -> NDArray[np.bool_]:

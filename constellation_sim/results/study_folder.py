@@ -114,7 +114,13 @@ def _remarks(summary: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
 
 @dataclass(frozen=True, eq=False)
 class Study:
-    """A study folder. `runs` is runs.csv, with a row for each run."""
+    """A study folder, from `run_study` or `open_study`.
+
+    Attributes
+    ----------
+    folder, summary, runs
+        Where the files are, summary.json as a dictionary, and runs.csv with a row for each run.
+    """
 
     folder: Path
     summary: dict[str, Any] = field(repr=False)
@@ -151,26 +157,32 @@ class Study:
 
     @cached_property
     def score(self) -> str:
+        """The name of the score that the settings are judged by."""
         return judged_score(self.runs, self.summary)
 
     @property
     def validation_score(self) -> str:
+        """The name of the same models' score on validation rows."""
         return validation_of(self.score)
 
     @property
     def wanted_score(self) -> str:
+        """The name of the target's score, or else of the server's balanced accuracy."""
         return wanted_score(self.summary)
 
     @property
     def baseline(self) -> str:
+        """The contender that the others are compared with."""
         return self.worded(self.summary["compared"], self.summary["baseline"])
 
     @property
     def contenders(self) -> list[str]:
+        """The values of what the study compares, such as its methods."""
         return list(dict.fromkeys(setting.contender for setting in self.settings))
 
     @property
     def by_condition(self) -> dict[str, list[Setting]]:
+        """The settings, grouped by their other values."""
         groups: dict[str, list[Setting]] = {}
         for setting in self.settings:
             groups.setdefault(setting.condition, []).append(setting)
@@ -178,10 +190,21 @@ class Study:
 
     @property
     def reported_runs(self) -> list[Run]:
+        """The runs behind `settings`."""
         return [run for setting in self.settings for run in setting.runs]
 
     def heading(self, key: str) -> str:
-        """The shortest end of a dotted key that tells it from the study's other keys."""
+        """The shortest end of a dotted key that tells it from the study's other keys.
+
+        Parameters
+        ----------
+        key
+            A key of `vary` or `tune`.
+
+        Returns
+        -------
+        str
+        """
         words, keys = key.split("."), [*self.summary["axes"], *self.summary["tuned"]]
         ends = (".".join(words[start:]) for start in reversed(range(len(words))))
         others = [f".{other}" for other in keys if other != key]
@@ -191,6 +214,17 @@ class Study:
         return next(clear, key)
 
     def worded(self, key: str, text: str) -> str:
+        """A value as the tables name it, such as "rate_mbps 0.1".
+
+        Parameters
+        ----------
+        key, text
+            A key of `vary` or `tune`, and its value.
+
+        Returns
+        -------
+        str
+        """
         return text if key in (CASE, "method") else f"{self.heading(key)} {text}"
 
 
@@ -200,7 +234,17 @@ def is_study(folder: Path) -> bool:
 
 
 def open_study(folder: Path | str) -> Study:
-    """Open a study folder. Only JSON and CSV are read, so no code in it can run."""
+    """Open a study folder. Only JSON and CSV are read, so no code in it can run.
+
+    Parameters
+    ----------
+    folder
+        The folder that a study wrote.
+
+    Returns
+    -------
+    Study
+    """
     folder, path = Path(folder), Path(folder) / f"{RUNS}.csv"
     if not path.is_file():
         raise InputError(

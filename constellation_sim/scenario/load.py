@@ -11,7 +11,17 @@ def load_scenario(
 ) -> Scenario:
     """Read, merge and validate a scenario. One `InputError` lists all of its mistakes.
 
-    `overrides` maps dotted keys to values, or lists texts such as "training.rounds=5".
-    `thorough` also checks what training needs, which loads PyTorch and runs the method's file.
+    Parameters
+    ----------
+    path_or_name
+        A file, or the name of a shipped scenario.
+    overrides
+        Dotted keys with their values, or texts such as "training.rounds=5".
+    thorough
+        Also check what training needs, which loads PyTorch and runs the method's file.
+
+    Returns
+    -------
+    Scenario
     """
     return from_draft(read_draft(path_or_name).changed(overrides), thorough=thorough)

@@ -24,6 +24,10 @@ class Place(NamedTuple):
         return f"{name}:{self.line}" if self.line else name
 
 
+OVERRIDE = Place("override")
+"""Of a key that came from `with_changes`."""
+
+
 class Mistake(NamedTuple):
     key: Key
     problem: str
@@ -48,16 +52,19 @@ def place_of(key: Key, places: Mapping[Key, Place]) -> Place:
     return places.get(key, Place("scenario"))
 
 
-def refusal(mistakes: Iterable[Mistake], places: Mapping[Key, Place]) -> InputError:
-    """One error with a line for each mistake, in the order of files and lines."""
+class ScenarioError(InputError):
+    """Its arguments are the mistakes, each with its place. Its text has a line for each."""
+
+    def __str__(self) -> str:
+        parts = ((str(each.place), dotted(each.key), each.problem) for each in self.args)
+        lines = [": ".join(filter(None, line)) for line in parts]
+        if len(lines) >= MAX_MISTAKES:
+            lines[MAX_MISTAKES:] = ["There may be more; mend these first."]
+        return "\n".join(lines)
+
+
+def refusal(mistakes: Iterable[Mistake], places: Mapping[Key, Place]) -> ScenarioError:
+    """One error for all the mistakes, in the order of files and lines."""
     found = [(each.place or place_of(each.key, places), each) for each in mistakes]
     found.sort(key=lambda pair: (str(pair[0].file), pair[0].line))
-    lines = list(
-        dict.fromkeys(
-            ": ".join(filter(None, [str(place), dotted(each.key), each.problem]))
-            for place, each in found
-        )
-    )
-    if len(lines) >= MAX_MISTAKES:
-        lines[MAX_MISTAKES:] = ["There may be more; mend these first."]
-    return InputError("\n".join(lines))
+    return ScenarioError(*dict.fromkeys(each._replace(place=place) for place, each in found))

@@ -4,67 +4,26 @@ import io
 import math
 from collections.abc import Iterator
 from contextlib import contextmanager
-from datetime import UTC, date, datetime
+from datetime import datetime
 from itertools import islice
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Any
 
-from pydantic import BeforeValidator, Field, PrivateAttr, TypeAdapter, ValidationError
+from pydantic import PrivateAttr, TypeAdapter, ValidationError
 from ruamel.yaml import YAML
 
-from constellation_sim.contacts.settings import MAX_HORIZON_H
-from constellation_sim.network.settings import NetworkSettings
-from constellation_sim.orbits.settings import Group
 from constellation_sim.scenario import rules
 from constellation_sim.scenario.error_text import validated
 from constellation_sim.scenario.merge import Draft, Overrides, split_key
 from constellation_sim.scenario.mistakes import MAX_MISTAKES, Key, Mistake, Place, refusal
-from constellation_sim.scenario.study import Seed, Study
-from learning.data.settings import DataSettings
+from constellation_sim.scenario.settings import ScenarioSettings
 from learning.inputs.errors import SettingError
 from learning.inputs.settings import Located, resolved
-from learning.settings import Platform, Training
 from learning.units import HOUR_S
 
-FIRST_YEAR, LAST_YEAR = 1957, 2100
 
-
-def _utc(moment: object) -> datetime:
-    """Only ISO 8601 will do: pydantic would read 2027 as seconds since 1970."""
-    text = moment.isoformat() if isinstance(moment, date) else str(moment)
-    try:
-        parsed = datetime.fromisoformat(text.upper().removesuffix("UTC").strip())
-    except ValueError:
-        raise ValueError(f"`{text:.60}` is no ISO time; write it as 2027-01-31T12:00:00Z") from None
-    if not FIRST_YEAR <= parsed.year <= LAST_YEAR:
-        raise ValueError(f"the year is {parsed.year}; give one from {FIRST_YEAR} to {LAST_YEAR}")
-    return parsed.astimezone(UTC) if parsed.tzinfo else parsed.replace(tzinfo=UTC)
-
-
-class Scenario(NetworkSettings):
+class Scenario(ScenarioSettings):
     """A constellation, its links and data, and the method that runs on them."""
-
-    start: Annotated[datetime, BeforeValidator(_utc)] | None = None
-    """ISO time, in UTC unless it names a zone. Without it, the newest epoch among the element
-    files, or else a fixed date; never the present."""
-    duration_h: float | None = Field(None, gt=0, le=MAX_HORIZON_H)
-    """The horizon, at which a run stops if it has not finished. `network: ideal` needs none."""
-    seed: Seed = 0
-    """Sets the data, the split, the initial weights and every other random draw."""
-    platforms: dict[str, Platform] = Field(default_factory=dict)
-    """Kinds of satellite, by name."""
-    groups: dict[str, Group] = Field(min_length=1)
-    """The satellites and ground stations, in named groups."""
-    data: DataSettings | None = None
-    """The telemetry, and how it is dealt to the clients."""
-    method: str | None = None
-    """The method to run: a built-in one, or a key of `methods` that names a `file`."""
-    methods: dict[str, dict[str, Any]] = Field(default_factory=dict)
-    """For each method, its own options, any key of `training`, and the `file` of your own."""
-    training: Training = Field(default_factory=lambda: Training.model_validate({}))
-    """Rounds, selection, waiting and optimisers, for every method."""
-    study: Study | None = None
-    """The runs that the `study` command makes. `run` ignores it."""
 
     _draft: Draft = PrivateAttr(default_factory=Draft)
 
@@ -75,14 +34,31 @@ class Scenario(NetworkSettings):
 
     @property
     def horizon_s(self) -> float:
+        """`duration_h` in seconds, or infinity if there is none."""
         return math.inf if self.duration_h is None else self.duration_h * HOUR_S
 
     def with_changes(self, changes: Overrides) -> "Scenario":
-        """A validated copy with dotted keys changed, by the same merging as `--set`."""
+        """A validated copy with dotted keys changed, by the same merging as `--set`.
+
+        Parameters
+        ----------
+        changes
+            Such as {"training.rounds": 5} or ["training.rounds=5"]. None removes a key.
+
+        Returns
+        -------
+        Scenario
+        """
         return from_draft(self._source().changed(changes))
 
     def check_runnable(self, clients: int | None = None) -> None:
-        """Refuse what only training minds. Give `clients` once the element files are read."""
+        """Raise an `InputError` for what only training minds, such as a missing `data`.
+
+        Parameters
+        ----------
+        clients
+            How many there are, once the element files are read.
+        """
         draft = self._source()
         mistakes = [*rules.missing_for_training(draft.tree)]
         mistakes += rules.in_training(self, set(), clients)
@@ -96,7 +72,7 @@ class Scenario(NetworkSettings):
 
     @contextmanager
     def explain(self) -> Iterator[None]:
-        """Give a part's `SettingError` the file and line of its key."""
+        """Return a context in which a `SettingError` gets the file and line of its key."""
         try:
             yield
         except SettingError as error:
@@ -104,7 +80,7 @@ class Scenario(NetworkSettings):
             raise refusal([mistake], self._draft.places) from error
 
     def to_yaml(self) -> str:
-        """One file, with defaults and absolute paths written out, that repeats the run."""
+        """Return one file, with defaults and absolute paths written out, that repeats the run."""
         values = _plain(self.model_dump(exclude_none=True), ())
         order = dict.fromkeys(["start", "duration_h", "seed", "platforms", "groups", *values])
         writer, text = YAML(typ="safe", pure=True), io.StringIO()

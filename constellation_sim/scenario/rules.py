@@ -5,7 +5,7 @@ A rule judges only the blocks that passed validation, so that one report holds e
 
 from collections.abc import Iterator, Mapping
 from itertools import pairwise
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from constellation_sim.orbits.settings import MAX_NODES, Group, StationFile
 from constellation_sim.scenario.annotations import child, keys_at, nearest_sibling
@@ -13,11 +13,9 @@ from constellation_sim.scenario.error_text import unknown_key
 from constellation_sim.scenario.merge import Draft
 from constellation_sim.scenario.methods import method_mistakes
 from constellation_sim.scenario.mistakes import Key, Mistake
+from constellation_sim.scenario.settings import ScenarioSettings
 from learning.inputs.names import nearest, quoted, suggestion
 from learning.settings import MAX_WEIGHTS
-
-if TYPE_CHECKING:
-    from constellation_sim.scenario.model import Scenario
 
 _REFERENCES = (
     ("groups", "platform", "platforms"),
@@ -28,7 +26,9 @@ _REFERENCES = (
 """Each block whose entries have a key that names entries of another block."""
 
 
-def in_any_scenario(scenario: "Scenario", draft: Draft, broken: set[str]) -> Iterator[Mistake]:
+def in_any_scenario(
+    scenario: ScenarioSettings, draft: Draft, broken: set[str]
+) -> Iterator[Mistake]:
     yield from _idle_removals(scenario, draft)
     yield from _unknown_names(draft.tree, scenario.network == "ideal")
     yield from _large_networks(scenario)
@@ -53,7 +53,7 @@ def missing_for_training(tree: Mapping[str, Any]) -> Iterator[Mistake]:
 
 
 def in_training(
-    scenario: "Scenario", broken: set[str], clients: int | None = None
+    scenario: ScenarioSettings, broken: set[str], clients: int | None = None
 ) -> Iterator[Mistake]:
     if "groups" not in broken:
         yield from _roles(scenario)
@@ -76,7 +76,7 @@ def most_nodes(group: Group) -> int | None:
     return group.count or len(group.orbits or group.stations or ())
 
 
-def _idle_removals(scenario: "Scenario", draft: Draft) -> Iterator[Mistake]:
+def _idle_removals(scenario: ScenarioSettings, draft: Draft) -> Iterator[Mistake]:
     """A mistyped key that is set to null would leave in place what it was meant to remove."""
     removed = {removal.key for removal in draft.removals if removal.existed}
     for key, place, blank, existed in draft.removals:
@@ -90,7 +90,7 @@ def _idle_removals(scenario: "Scenario", draft: Draft) -> Iterator[Mistake]:
             yield Mistake(key, f"there is no such entry to remove; did you mean {guess!r}?", place)
 
 
-def _idle_platforms(scenario: "Scenario", draft: Draft) -> Iterator[Mistake]:
+def _idle_platforms(scenario: ScenarioSettings, draft: Draft) -> Iterator[Mistake]:
     """A change under a mistyped platform's name would make a new platform, and change nothing."""
     used = {name for group in scenario.groups.values() for name in group.platforms}
     for name, platform in scenario.platforms.items():
@@ -123,7 +123,7 @@ def _entries(tree: Mapping[str, Any], block: str) -> Mapping[str, Any]:
     return entries if isinstance(entries, dict) else {}
 
 
-def _large_networks(scenario: "Scenario") -> Iterator[Mistake]:
+def _large_networks(scenario: ScenarioSettings) -> Iterator[Mistake]:
     for name, platform in scenario.platforms.items():
         weights = sum(inputs * outputs for inputs, outputs in pairwise(platform.hidden))
         weights += platform.adapter * platform.hidden[-1] ** 2
@@ -149,7 +149,7 @@ def _missing_for_orbits(tree: Mapping[str, Any]) -> Iterator[Mistake]:
             )
 
 
-def _roles(scenario: "Scenario") -> Iterator[Mistake]:
+def _roles(scenario: ScenarioSettings) -> Iterator[Mistake]:
     groups = scenario.groups
     if not any(group.role == "client" for group in groups.values()):
         yield Mistake(("groups",), "there is no client; give one group `role: client`")
@@ -162,7 +162,9 @@ def _roles(scenario: "Scenario") -> Iterator[Mistake]:
             )
 
 
-def _round_sizes(scenario: "Scenario", broken: set[str], clients: int | None) -> Iterator[Mistake]:
+def _round_sizes(
+    scenario: ScenarioSettings, broken: set[str], clients: int | None
+) -> Iterator[Mistake]:
     if clients is None and "groups" not in broken:
         sizes = [most_nodes(group) for group in scenario.groups.values() if group.role == "client"]
         clients = sum(filter(None, sizes)) if all(sizes) else None

@@ -25,7 +25,7 @@ Score = Literal[
 ]
 
 
-class Study(Settings):
+class StudySettings(Settings):
     """Many runs: every case, with every combination of `vary` and `tune`, under every seed."""
 
     seeds: (

@@ -9,27 +9,27 @@ from threading import Lock
 from typing import Any
 from urllib.parse import urlsplit
 
-from constellation_sim.study.pool import Outcome, Pool, Submit
+from constellation_sim.study.pool import ProcessPool, RunArchive, Submit
 from learning.inputs.errors import InputError
 
 _REMEDY = (
     "give the address that `dask scheduler` printed, or its --scheduler-file, and with --tls the"
     " key file that it was started with"
 )
-_POOLS: dict[str, Pool] = {}
+_POOLS: dict[str, ProcessPool] = {}
 """On a Dask worker, the processes for each device. They end when it does."""
 _STARTING = Lock()
 
 
-def _perform(order: bytes, device: str) -> Outcome:
+def _perform(order: bytes, device: str) -> RunArchive:
     from distributed import get_worker
 
     with _STARTING:
         if device not in _POOLS:
             try:
-                _POOLS[device] = Pool(get_worker().state.nthreads, _gpus(device))
+                _POOLS[device] = ProcessPool(get_worker().state.nthreads, _gpus(device))
             except InputError as error:
-                return Outcome(error=str(error))
+                return RunArchive(error=str(error))
     return _POOLS[device].perform(order)
 
 

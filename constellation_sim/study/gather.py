@@ -7,7 +7,7 @@ from typing import Any
 
 import pandas as pd
 
-from constellation_sim.plots.units import MB
+from constellation_sim.reports.units import BYTES_PER_MB
 from constellation_sim.results.comparisons import SCORES
 from constellation_sim.results.folder import Run, open_run
 from constellation_sim.results.statistics import TIE_DECIMALS
@@ -21,7 +21,7 @@ from constellation_sim.results.study_folder import (
     validation_of,
 )
 from constellation_sim.study.plan import Planned
-from constellation_sim.study.pool import Outcome
+from constellation_sim.study.pool import RunArchive
 from learning.inputs.errors import InputError
 from learning.units import HOUR_S
 
@@ -47,7 +47,7 @@ _TO_TARGET = ("target_score", "hours_to_target", "mb_to_target")
 def runs_table(
     folder: Path,
     planned: Sequence[Planned],
-    failures: Mapping[str, Outcome],
+    failures: Mapping[str, RunArchive],
     summary: Mapping[str, Any],
 ) -> pd.DataFrame:
     """A row for each planned run, with results or without. `summary` is the study's."""
@@ -65,7 +65,7 @@ def runs_table(
         rows.append(row)
     table = pd.concat([pd.DataFrame(keys), pd.DataFrame(rows)], axis=1)
     table["folder"] = [run.folder for run in planned]
-    table["error"] = [failures.get(run.folder, Outcome()).error for run in planned]
+    table["error"] = [failures.get(run.folder, RunArchive()).error for run in planned]
     table = table.drop_duplicates([*keys, "folder"], ignore_index=True)
     merit = validation_of(judged_score(table, summary))
     table["chosen"] = best_tuned(table, summary["axes"], summary["tuned"], merit)
@@ -111,7 +111,7 @@ def cost_to_target(run: Run, score: str, value: float) -> tuple[str, float, floa
     reached = run.scores[run.scores[score] >= value]
     if reached.empty:
         return score, math.nan, math.nan
-    return score, reached["time_s"].iloc[0] / HOUR_S, reached["bytes_total"].iloc[0] / MB
+    return score, reached["time_s"].iloc[0] / HOUR_S, reached["bytes_total"].iloc[0] / BYTES_PER_MB
 
 
 def best_tuned(

@@ -6,14 +6,11 @@ from itertools import product
 from typing import Any
 
 from constellation_sim.results.study_folder import CASE, label
-from constellation_sim.scenario.mistakes import MAX_MISTAKES
+from constellation_sim.scenario.mistakes import MAX_MISTAKES, OVERRIDE, ScenarioError, dotted
 from constellation_sim.scenario.model import Scenario
-from constellation_sim.scenario.study import Study
+from constellation_sim.scenario.study import StudySettings
 from learning.inputs.errors import InputError, SettingError
 from learning.inputs.names import quoted, suggestion
-
-_OVERRIDE = "override: "
-"""How a scenario begins a mistake in a key that came from `with_changes`."""
 
 
 @dataclass(frozen=True)
@@ -25,7 +22,7 @@ class Point:
     scenario: Scenario
 
 
-def study_block(scenario: Scenario) -> Study:
+def study_block(scenario: Scenario) -> StudySettings:
     if scenario.study is None:
         raise SettingError(
             "study", "missing; add it, as in `study: {seeds: 3, vary: {method: [afdl, fedavg]}}`"
@@ -65,11 +62,14 @@ def located(scenario: Scenario, case: str | None, error: InputError) -> Iterator
     study = study_block(scenario)
     blocks = {f"study.cases.{case}": study.cases[case]} if case is not None else {}
     blocks |= {"study.vary": study.vary, "study.tune": study.tune}
-    for line in str(error).splitlines():
-        if not line.startswith(_OVERRIDE):
-            yield line
+    if not isinstance(error, ScenarioError):
+        yield from str(error).splitlines()
+        return
+    for mistake in error.args[:MAX_MISTAKES]:
+        if mistake.place != OVERRIDE:
+            yield str(ScenarioError(mistake))
             continue
-        key, _, problem = line.removeprefix(_OVERRIDE).partition(": ")
+        key, problem = dotted(mistake.key), mistake.problem
         owners = (
             (f"{block}.{name}", name)
             for block, names in blocks.items()
@@ -88,7 +88,7 @@ def _overlap(one: str, other: str) -> bool:
     return f"{one}.".startswith(f"{other}.") or f"{other}.".startswith(f"{one}.")
 
 
-def _check_keys(study: Study) -> None:
+def _check_keys(study: StudySettings) -> None:
     grids = {"study.vary": study.vary, "study.tune": study.tune}
     cases = {f"study.cases.{case}": changes for case, changes in study.cases.items()}
     for block, changes in (grids | cases).items():
@@ -115,7 +115,7 @@ def _dotted(changes: Mapping[str, Any]) -> set[str]:
     return {*changes, *(f"{key}.{name}" for key, names in inner for name in names)}
 
 
-def comparison(study: Study, found: Sequence[Point]) -> tuple[str, str]:
+def comparison(study: StudySettings, found: Sequence[Point]) -> tuple[str, str]:
     """The column of runs.csv whose values are compared, and the baseline among them."""
     axes = [CASE] * bool(study.cases) + list(study.vary)
     values = {

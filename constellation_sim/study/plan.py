@@ -10,7 +10,7 @@ from constellation_sim.run import prepare
 from constellation_sim.scenario.model import Scenario
 from constellation_sim.study import fingerprint
 from constellation_sim.study.grid import Point, located, study_block
-from constellation_sim.study.worker import Order
+from constellation_sim.study.worker import RunRequest
 from learning.inputs.code import forget_modules
 from learning.inputs.errors import InputError
 
@@ -34,8 +34,8 @@ class Planned:
         return _alone(self.point, self.seed)
 
     @property
-    def order(self) -> Order:
-        return Order(self.scenario, self.files, self.data, self.software, self.device)
+    def order(self) -> RunRequest:
+        return RunRequest(self.scenario, self.files, self.data, self.software, self.device)
 
 
 def _alone(point: Point, seed: int) -> Scenario:

@@ -22,7 +22,7 @@ _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM
 
 
 @dataclass(frozen=True)
-class Outcome:
+class RunArchive:
     """A run's folder as a zip archive, or else why there is none."""
 
     archive: bytes = b""
@@ -30,11 +30,11 @@ class Outcome:
     traceback: str = ""
 
 
-Submit = Callable[[bytes], "Future[Outcome]"]
-"""Starts a pickled `worker.Order`."""
+Submit = Callable[[bytes], "Future[RunArchive]"]
+"""Starts a pickled `worker.RunRequest`."""
 
 
-class Pool:
+class ProcessPool:
     """At most `count` processes, dealt over the GPUs if there are any. Further callers wait."""
 
     def __init__(self, count: int, gpus: Sequence[int]) -> None:
@@ -44,7 +44,7 @@ class Pool:
         for group in islice(cycle(self._groups), self.size):
             self._places.put(group)
 
-    def perform(self, order: bytes) -> Outcome:
+    def perform(self, order: bytes) -> RunArchive:
         group = self._places.get()
         try:
             return group.perform(order)
@@ -65,17 +65,17 @@ class Workers:
         self._living: set[subprocess.Popen[bytes]] = set()
         self._closed = False
 
-    def perform(self, order: bytes) -> Outcome:
+    def perform(self, order: bytes) -> RunArchive:
         process = self._take()
         assert process.stdin
         assert process.stdout
         try:
             pickle.dump(order, process.stdin)
             process.stdin.flush()
-            outcome: Outcome = pickle.load(process.stdout)
+            outcome: RunArchive = pickle.load(process.stdout)
         except (OSError, ValueError, EOFError, pickle.UnpicklingError):
             self._dismiss(process)
-            return Outcome(error=_death(process.returncode))
+            return RunArchive(error=_death(process.returncode))
         self._idle.put(process)
         return outcome
 
@@ -131,7 +131,7 @@ def _death(status: int) -> str:
 
 @contextmanager
 def local_pool(count: int, gpus: Sequence[int] = ()) -> Iterator[Submit]:
-    workers = Pool(count, gpus)
+    workers = ProcessPool(count, gpus)
     with ThreadPoolExecutor(workers.size) as threads:
         try:
             yield lambda order: threads.submit(workers.perform, order)

@@ -29,7 +29,7 @@ from constellation_sim.study import grid
 from constellation_sim.study.cluster import dask_cluster
 from constellation_sim.study.gather import finished_run, runs_table
 from constellation_sim.study.plan import Planned, plan, try_inputs
-from constellation_sim.study.pool import Outcome, Submit, local_pool
+from constellation_sim.study.pool import RunArchive, Submit, local_pool
 from learning.inputs.errors import InputError
 from learning.training.cores import worker_count
 from learning.training.devices import check_device, usable_gpus
@@ -76,7 +76,7 @@ def run_study(
     pending = _pending(folder, planned)
     try_inputs(scenario, pending)
 
-    failures: dict[str, Outcome] = {}
+    failures: dict[str, RunArchive] = {}
     with staging.locked(folder):
         (folder / MARKER).write_text(scenario.name, "utf-8")
         for unsettled in [*folder.glob(f"{RUNS}/*/{staging.STAGING}"), folder / staging.STAGING]:
@@ -162,7 +162,7 @@ def _make_runs(
     planned: Sequence[Planned],
     pending: Sequence[Planned],
     pool: AbstractContextManager[Submit],
-    failures: dict[str, Outcome],
+    failures: dict[str, RunArchive],
     progress: Callable[[StudyProgress], None],
 ) -> None:
     """Keep each missing run as it ends, or add it to `failures`."""
@@ -180,9 +180,9 @@ def _make_runs(
             progress(StudyProgress(ended, total, reused, folder / run.folder, outcome.error))
 
 
-def _outcomes(submit: Submit, pending: Sequence[Planned]) -> Iterator[tuple[Planned, Outcome]]:
+def _outcomes(submit: Submit, pending: Sequence[Planned]) -> Iterator[tuple[Planned, RunArchive]]:
     waiting = iter(pending)
-    under_way: dict[Future[Outcome], Planned] = {}
+    under_way: dict[Future[RunArchive], Planned] = {}
     while True:
         for run in islice(waiting, _MOST_SUBMITTED - len(under_way)):
             under_way[submit(pickle.dumps(run.order))] = run
@@ -194,7 +194,9 @@ def _outcomes(submit: Submit, pending: Sequence[Planned]) -> Iterator[tuple[Plan
             try:
                 outcome = future.result()
             except Exception as error:
-                outcome = Outcome(error=f"no worker returned it ({type(error).__name__}: {error})")
+                outcome = RunArchive(
+                    error=f"no worker returned it ({type(error).__name__}: {error})"
+                )
             yield under_way.pop(future), outcome
 
 
@@ -218,7 +220,7 @@ def _publish(
     scenario: Scenario,
     summary: Mapping[str, Any],
     planned: Sequence[Planned],
-    failures: Mapping[str, Outcome],
+    failures: Mapping[str, RunArchive],
 ) -> None:
     """Replace all that describes the runs at once. If nothing changed, the figures stay."""
     draft = folder / staging.STAGING

@@ -19,7 +19,7 @@ from pathlib import Path
 from queue import SimpleQueue
 from typing import TYPE_CHECKING, BinaryIO
 
-from constellation_sim.study.pool import Outcome
+from constellation_sim.study.pool import RunArchive
 from learning.inputs.code import forget_modules
 from learning.inputs.errors import InputError
 
@@ -28,7 +28,7 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True)
-class Order:
+class RunRequest:
     """A run to make, and the fingerprints that the study planned it with."""
 
     scenario: "Scenario"
@@ -38,19 +38,21 @@ class Order:
     device: str
 
 
-def _outcome(order: bytes, folder: Path) -> Outcome:
+def _outcome(order: bytes, folder: Path) -> RunArchive:
     try:
         _run(pickle.loads(order), folder)
-        return Outcome(_zipped(folder))
+        return RunArchive(_zipped(folder))
     except InputError as error:
-        return Outcome(error=str(error), traceback=traceback.format_exc())
+        return RunArchive(error=str(error), traceback=traceback.format_exc())
     except (Exception, SystemExit) as error:
-        return Outcome(error=f"{type(error).__name__}: {error}", traceback=traceback.format_exc())
+        return RunArchive(
+            error=f"{type(error).__name__}: {error}", traceback=traceback.format_exc()
+        )
     finally:
         shutil.rmtree(folder, ignore_errors=True)
 
 
-def _run(order: Order, folder: Path) -> None:
+def _run(order: RunRequest, folder: Path) -> None:
     from constellation_sim.run import run
     from constellation_sim.study import fingerprint
 
@@ -83,7 +85,7 @@ def _software_at_start() -> dict[str, str]:
     return software()
 
 
-def _check_software(order: Order, own: dict[str, str]) -> None:
+def _check_software(order: RunRequest, own: dict[str, str]) -> None:
     for name, planned in order.software.items():
         if own.get(name) != planned:
             raise InputError(

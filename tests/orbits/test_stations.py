@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from constellation_sim.orbits.formats.angles import degrees
+from constellation_sim.orbits.angles import degrees
 from learning.inputs.errors import InputError
 from tests.orbits.builders import constellation, station
 

@@ -20,7 +20,7 @@ from constellation_sim.plots.run.figures import RUN
 from constellation_sim.plots.run.samples import principal_components
 from constellation_sim.plots.run.traffic import moved_bytes
 from constellation_sim.plots.style import canvas, styled
-from constellation_sim.plots.units import duration, rounded
+from constellation_sim.reports.units import duration, rounded
 from constellation_sim.results.csv_files import read_csv
 from constellation_sim.results.folder import claim, open_run
 from constellation_sim.results.staging import contents

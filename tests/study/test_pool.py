@@ -6,7 +6,7 @@ from threading import Barrier
 
 import pytest
 
-from constellation_sim.study.pool import Pool, Workers, _environment
+from constellation_sim.study.pool import ProcessPool, Workers, _environment
 
 
 @pytest.mark.parametrize(
@@ -22,7 +22,7 @@ def test_processes_are_dealt_over_the_gpus_and_bounded(monkeypatch, count, gpus,
 
     monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "5,6,7")
     monkeypatch.setattr(Workers, "perform", perform)
-    pool, orders = Pool(count, gpus), [b""] * 2 * together.parties
+    pool, orders = ProcessPool(count, gpus), [b""] * 2 * together.parties
     assert pool.size == together.parties
     with ThreadPoolExecutor(len(orders)) as threads:
         used = Counter(threads.map(pool.perform, orders))

@@ -23,7 +23,7 @@ Progress = tuple[Spans, float]
 
 
 @dataclass(frozen=True)
-class Search:
+class PairSearch:
     """Between two groups. Within them, nodes are counted from 0."""
 
     a: Tracks

@@ -8,8 +8,8 @@ import pandas as pd
 
 from constellation_sim.fleet.assembly import Setup
 from constellation_sim.fleet.simulation import RunOutcome
-from constellation_sim.network.logs import CAUSES
 from constellation_sim.network.roles import network_warnings
+from constellation_sim.run_format import LATENCY_CAUSES
 from learning.inputs.names import listed
 from learning.scoring.scores import majority_accuracy
 
@@ -24,7 +24,7 @@ def run_summary(
     turns = [satellite.turns for satellite in outcome.satellites]
     names = [satellite.peer.name for satellite in outcome.satellites]
     lost = _lost(tables["outages"])
-    latency_s = {cause.removesuffix("_s"): delivered[cause].mean() for cause in CAUSES}
+    latency_s = {cause: delivered[f"{cause}_s"].mean() for cause in LATENCY_CAUSES}
     links = tables["links"].groupby("link", observed=True, sort=False)
     return {
         "method": setup.method.name,

@@ -6,8 +6,9 @@ import numpy as np
 import pandas as pd
 
 from constellation_sim.fleet.assembly import Setup
-from constellation_sim.fleet.journal import Failure, Noted
+from constellation_sim.fleet.journal import Failure
 from constellation_sim.fleet.simulation import RunOutcome
+from constellation_sim.run_format import COLUMNS
 from learning.data.dataset import Dataset
 from learning.scoring.scores import ClientScores
 
@@ -28,7 +29,7 @@ def run_tables(setup: Setup, outcome: RunOutcome) -> dict[str, pd.DataFrame]:
             {"round": "int64", "bytes_total": "int64"}
         ),
         "confusion": _confusion(outcome, setup.dataset),
-        "notes": pd.DataFrame(journal.notes, columns=Noted._fields),
+        "notes": pd.DataFrame(journal.notes, columns=COLUMNS["notes"]),
         "failures": pd.DataFrame(journal.failures, columns=Failure._fields),
         "nodes": setup.constellation.table(),
         "classes": classes_table(setup.dataset),
@@ -72,7 +73,7 @@ def _confusion(outcome: RunOutcome, dataset: Dataset) -> pd.DataFrame:
         for model, counts in sorted(outcome.scores.confusion.items(), reverse=True)
         for (true, predicted), count in np.ndenumerate(counts)
     ]
-    return pd.DataFrame(rows, columns=["model", "true", "predicted", "rows"])
+    return pd.DataFrame(rows, columns=COLUMNS["confusion"])
 
 
 def classes_table(dataset: Dataset) -> pd.DataFrame:
@@ -82,4 +83,4 @@ def classes_table(dataset: Dataset) -> pd.DataFrame:
         for label, count in enumerate(np.bincount(client.train.y).tolist())
         if count
     ]
-    return pd.DataFrame(rows, columns=["node", "class", "rows"])
+    return pd.DataFrame(rows, columns=COLUMNS["classes"])

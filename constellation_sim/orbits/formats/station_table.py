@@ -95,7 +95,8 @@ def _station(fields: dict[str, object], where: str) -> Station:
         return Station.model_validate(fields)
     except ValidationError as error:
         problem = error.errors()[0]
-        field, cause = str(problem["loc"][0]), problem["msg"].removeprefix("Value error, ")
+        field = str(problem["loc"][0])
+        cause = str(problem.get("ctx", {}).get("error", problem["msg"]))
         raise InputError(
             f"{where}: {field} is {quoted(fields[field])} ({cause[0].lower()}{cause[1:]}); "
             "correct it, and check the order of the columns"

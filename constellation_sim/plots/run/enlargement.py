@@ -19,7 +19,7 @@ from constellation_sim.plots.colours import GREY
 from constellation_sim.plots.run.activity import Indices, Spans, is_relay, node_rows
 from constellation_sim.plots.run.lanes import Lanes, assign_lanes, draw_lanes
 from constellation_sim.plots.style import size_in, text_width_in
-from constellation_sim.plots.units import duration, time_unit
+from constellation_sim.reports.units import duration, time_unit
 from constellation_sim.results.folder import Run
 from learning.inputs.errors import InputError
 

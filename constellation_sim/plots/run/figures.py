@@ -10,7 +10,7 @@ from constellation_sim.plots.run.matrices import client_classes, confusion
 from constellation_sim.plots.run.samples import projection, signals
 from constellation_sim.plots.run.timeline import timeline
 from constellation_sim.plots.run.traffic import latency, throughput
-from constellation_sim.reports.run import run_report
+from constellation_sim.reports.run import CAPTIONS, run_report
 from constellation_sim.results.damage import check_summary
 from constellation_sim.results.folder import Run, SampleReader, open_run
 
@@ -36,7 +36,7 @@ RUN = FolderKind(
         "constellation": globe,
     },
     # Every run waits for these, so the report says the rest in tables.
-    report_figures=("timeline", "confusion"),
+    report_figures=tuple(CAPTIONS),
     report=run_report,
     data_figures=("signals", "projection"),
 )

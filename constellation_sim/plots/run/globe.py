@@ -21,7 +21,7 @@ from constellation_sim.plots.options import Options
 from constellation_sim.plots.registry import Drawing, NothingToDraw
 from constellation_sim.plots.run.activity import is_relay, node_rows
 from constellation_sim.plots.style import canvas, legend_above, shortened, size_in
-from constellation_sim.plots.units import duration
+from constellation_sim.reports.units import duration
 from constellation_sim.results.folder import Run
 from learning.inputs.errors import InputError
 from learning.units import DAY_S, HOUR_S

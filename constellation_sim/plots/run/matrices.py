@@ -21,7 +21,7 @@ from constellation_sim.plots.style import (
     shortened,
     text_width_in,
 )
-from constellation_sim.plots.units import rounded
+from constellation_sim.reports.units import rounded
 from constellation_sim.results.folder import Run
 
 _SHADES = LinearSegmentedColormap.from_list("shades", ["#F6F8FA", "#8FC1E3", "#0072B2", "#0B2F55"])

@@ -26,7 +26,7 @@ from constellation_sim.plots.run.lanes import assign_lanes, draw_lanes
 from constellation_sim.plots.run.timeline_page import Contents, lay_out
 from constellation_sim.plots.run.traffic import moved_bytes
 from constellation_sim.plots.style import legend_shape, shortened, size_in, text_width_in
-from constellation_sim.plots.units import MB, time_range_s, time_unit
+from constellation_sim.reports.units import BYTES_PER_MB, time_unit
 from constellation_sim.results.folder import Run
 
 _MOST_PHASES = 6
@@ -80,7 +80,7 @@ def timeline(run: Run, options: Options) -> Drawing:
 
 
 def _clock(run: Run, options: Options) -> _Clock:
-    start_s, end_s = time_range_s(run.summary["sim_time_s"], options)
+    start_s, end_s = options.time_range_s(run.summary["sim_time_s"])
     if end_s > 0:
         unit = time_unit(end_s - start_s)
         return _Clock(True, start_s, end_s, unit.seconds, f"Simulated time ({unit.name})")
@@ -137,7 +137,7 @@ def _draw_traffic(axes: Axes, run: Run, clock: _Clock) -> None:
     transfers = run.transfers if clock.timed else activity.placed_by_round(run.transfers)
     x = np.linspace(clock.start, clock.end, _TRAFFIC_POINTS)
     up = (transfers["direction"] == "up").to_numpy()
-    down_mb, up_mb = (moved_bytes(transfers[side], x) / MB for side in (~up, up))
+    down_mb, up_mb = (moved_bytes(transfers[side], x) / BYTES_PER_MB for side in (~up, up))
     x, total_mb = x / clock.unit, down_mb + up_mb
     axes.fill_between(x, 0, down_mb, color=colours.DOWN, alpha=0.55, linewidth=0)
     axes.fill_between(x, down_mb, total_mb, color=colours.UP, alpha=0.55, linewidth=0)

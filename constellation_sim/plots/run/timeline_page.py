@@ -18,7 +18,7 @@ from constellation_sim.plots.style import (
     shortened,
     text_width_in,
 )
-from constellation_sim.plots.units import counted, duration, megabytes
+from constellation_sim.reports.units import counted, duration, megabytes
 from constellation_sim.results.folder import Run
 
 _EDGE_IN = 0.08

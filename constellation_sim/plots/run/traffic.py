@@ -9,17 +9,9 @@ from constellation_sim.plots import colours
 from constellation_sim.plots.options import Options
 from constellation_sim.plots.registry import Drawing, NothingToDraw
 from constellation_sim.plots.style import canvas, legend_above, line_in, shortened
-from constellation_sim.plots.units import MB, duration, time_range_s, time_unit
+from constellation_sim.reports.units import duration, time_unit
 from constellation_sim.results.folder import Run
-
-CAUSES = {
-    "waiting": "Waiting for contact",
-    "queueing": "Queueing",
-    "acquisition": "Acquisition",
-    "sending": "Sending",
-    "propagation": "Light time",
-}
-"""The parts of a message's latency, by their keys in the summary."""
+from constellation_sim.run_format import LATENCY_CAUSES
 
 _DIRECTIONS = {"down": ("Download", colours.DOWN), "up": ("Upload", colours.UP)}
 _BINS_PER_INCH = 20
@@ -49,21 +41,21 @@ def latency(run: Run, options: Options) -> Drawing:
     if not (delivered["latency_s"] > 0).any():
         raise NothingToDraw("no message took any time to arrive")
     by_direction = delivered.groupby("direction")
-    means = by_direction[[f"{cause}_s" for cause in CAUSES]].mean()
+    means = by_direction[[f"{cause}_s" for cause in LATENCY_CAUSES]].mean()
     unit = time_unit(means.to_numpy().max())
     figure = canvas(options.width_in, (5.5 + 1.2 * means.size) * line_in(), [run])
     axes = figure.add_subplot()
     height = 0.8 / len(means)
     bars: list[Artist] = []
     for place, (direction, row) in enumerate(means.iterrows()):
-        y = np.arange(len(CAUSES)) - 0.4 + (place + 0.5) * height
+        y = np.arange(len(LATENCY_CAUSES)) - 0.4 + (place + 0.5) * height
         group = axes.barh(y, row / unit.seconds, height, color=_DIRECTIONS[str(direction)][1])
         # Causes differ by orders of magnitude, so the short bars need their numbers.
         axes.bar_label(group, [duration(value) for value in row], padding=3, size="small")
         bars.append(group[0])
-    axes.set_yticks(range(len(CAUSES)), list(CAUSES.values()))
+    axes.set_yticks(range(len(LATENCY_CAUSES)), list(LATENCY_CAUSES.values()))
     axes.tick_params(axis="y", length=0)
-    axes.set(xlabel=f"Mean time per message ({unit.name})", ylim=(len(CAUSES) - 0.5, -0.5))
+    axes.set(xlabel=f"Mean time per message ({unit.name})", ylim=(len(LATENCY_CAUSES) - 0.5, -0.5))
     axes.set_xlim(0, means.to_numpy().max() / unit.seconds * (1 + 0.9 / options.width_in))
     axes.grid(axis="x")
     totals = means.sum(axis=1)
@@ -74,7 +66,7 @@ def latency(run: Run, options: Options) -> Drawing:
 
 def throughput(run: Run, options: Options) -> Drawing:
     """Each link's rate, summed over its pairs and averaged over equal steps of time."""
-    start_s, end_s = time_range_s(run.summary["sim_time_s"], options)
+    start_s, end_s = options.time_range_s(run.summary["sim_time_s"])
     if run.transfers.empty or end_s == 0 or run.summary.get("network") == "ideal":
         raise NothingToDraw("no link carried anything over time")
     edges_s = np.linspace(start_s, end_s, round(_BINS_PER_INCH * options.width_in) + 1)
@@ -90,7 +82,7 @@ def throughput(run: Run, options: Options) -> Drawing:
         keys: list[Artist] = []
         for direction, (_, colour) in _DIRECTIONS.items():
             moved = moved_bytes(carried[carried["direction"] == direction], edges_s)
-            rate_mbps = table[f"{direction}_mbps"] = (8 * np.diff(moved) / MB / step_s).clip(0)
+            rate_mbps = table[f"{direction}_mbps"] = (8 * np.diff(moved) / BYTES_PER_MB / step_s).clip(0)
             edges = edges_s / unit.seconds
             keys.append(axes.stairs(below + rate_mbps, edges, baseline=below, fill=True, fc=colour))
             below = below + rate_mbps

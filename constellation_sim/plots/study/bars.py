@@ -14,7 +14,6 @@ from constellation_sim.plots.colours import BLUE, CHARCOAL, GREEN, GREY, ORANGE,
 from constellation_sim.plots.curves import COSTS, cost_axis
 from constellation_sim.plots.options import Options
 from constellation_sim.plots.registry import Drawing, NothingToDraw
-from constellation_sim.plots.run.traffic import CAUSES
 from constellation_sim.plots.study.curves import (
     LETTERS_PER_INCH,
     chosen_score,
@@ -25,11 +24,12 @@ from constellation_sim.plots.study.curves import (
     study_canvas,
 )
 from constellation_sim.plots.style import canvas, legend_above, line_in, shortened
-from constellation_sim.plots.units import duration, rounded
 from constellation_sim.reports.study.tables import NONE, plus_minus, with_unit
+from constellation_sim.reports.units import duration, rounded
 from constellation_sim.results.comparisons import MB, measured, spread
 from constellation_sim.results.statistics import pareto_front
 from constellation_sim.results.study_folder import Setting, Study
+from constellation_sim.run_format import LATENCY_CAUSES
 
 _CAUSE_COLOURS = (SKY, ORANGE, GREEN, BLUE, PINK)
 _FILLS: tuple[FillStyleType, ...] = ("full", "none", "left", "right", "bottom", "top")
@@ -88,7 +88,7 @@ def side_by_side(study: Study, options: Options) -> Drawing:
 
 def latency(study: Study, options: Options) -> Drawing:
     """Shares of the latency, since settings differ by orders of magnitude. Totals are beside."""
-    columns = [f"latency_{cause}_s" for cause in CAUSES]
+    columns = [f"latency_{cause}_s" for cause in LATENCY_CAUSES]
     if not set(columns) <= set(study.runs) or not study.runs[columns].any(axis=None):
         raise NothingToDraw("no message took any time to arrive")
     figure, axes, places = _rows(study, options)
@@ -102,7 +102,7 @@ def latency(study: Study, options: Options) -> Drawing:
     ]
     _write_beside(axes, places, [duration(total) if total else NONE for total in totals_s])
     axes.set(xlim=(0, 100), xlabel="Share of a message's mean latency (%)")
-    legend_above(figure, keys, list(CAUSES.values()))
+    legend_above(figure, keys, list(LATENCY_CAUSES.values()))
     return Drawing(figure, lambda: _spreads(study, columns))
 
 

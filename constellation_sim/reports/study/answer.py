@@ -3,8 +3,15 @@
 import math
 from collections.abc import Iterator, Mapping, Sequence
 
-from constellation_sim.plots.units import MB, counted, duration, first_names, megabytes, percent
 from constellation_sim.reports.study.tables import MEASURES, interval, number
+from constellation_sim.reports.units import (
+    BYTES_PER_MB,
+    counted,
+    duration,
+    first_names,
+    megabytes,
+    percent,
+)
 from constellation_sim.results.comparisons import measured
 from constellation_sim.results.statistics import CONFIDENCE, TIE_DECIMALS, paired_difference
 from constellation_sim.results.study_folder import (
@@ -16,15 +23,11 @@ from constellation_sim.results.study_folder import (
     client_counterpart,
     label,
 )
+from constellation_sim.run_format import ENDINGS
 from learning.inputs.names import listed
 from learning.units import HOUR_S
 
 _MOST_TIED = 6
-_ENDINGS = {
-    "horizon": "reached the time limit before the method finished",
-    "stalled": "stalled",
-    "diverged": "diverged",
-}
 
 
 def ranked(study: Study) -> list[Setting]:
@@ -150,7 +153,9 @@ def _cheapest(study: Study) -> Iterator[str]:
     mb, hours = ({s: _mean(s, f"{c}_to_target") for s in sure} for c in ("mb", "hours"))
     cheapest, quickest = _least(mb), _least(hours)
     words = f"{_joined(cheapest)} reach{'es' * (len(cheapest) == 1)} the target of {target} on the"
-    words += f" fewest bytes ({megabytes(mb[cheapest[0]] * MB)}{_stand_in(study, cheapest)})"
+    words += (
+        f" fewest bytes ({megabytes(mb[cheapest[0]] * BYTES_PER_MB)}{_stand_in(study, cheapest)})"
+    )
     if any(hours.values()):
         who = "" if quickest == cheapest else f"{_joined(quickest)} "
         time = duration(hours[quickest[0]] * HOUR_S)
@@ -173,9 +178,9 @@ def cautions(study: Study) -> Iterator[str]:
         yield f"The study was interrupted with {counted(pending, 'run')} to go; start it again."
     if failed := int((runs["status"] == FAILED).sum()):
         yield f"{failed:,} of {len(runs):,} runs failed, and the means lack them; see failures/."
-    for reason, words in _ENDINGS.items():
+    for reason, words in ENDINGS.items():
         ended = {s.name: int((s.rows["stop_reason"] == reason).sum()) for s in study.settings}
-        if names := [name for name, count in ended.items() if count]:
+        if reason != "finished" and (names := [name for name, count in ended.items() if count]):
             yield (
                 f"{counted(sum(ended.values()), 'run')} of {listed(names)} {words}. The means"
                 " include the scores at that moment."

@@ -9,7 +9,7 @@ from typing import Any
 
 import pandas as pd
 
-from constellation_sim.plots.units import counted, first_names
+from constellation_sim.reports.units import counted, first_names
 from constellation_sim.results.study_folder import Note, Study
 
 _MOST_WORDINGS = 6

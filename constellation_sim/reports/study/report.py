@@ -3,12 +3,12 @@
 from collections.abc import Mapping
 from dataclasses import replace
 
-from constellation_sim.plots.units import counted, duration, megabytes, percent
 from constellation_sim.reports.page import Page, Picture, Section, Table, render
 from constellation_sim.reports.run import data_fact, raw_rows_fact
 from constellation_sim.reports.study.answer import answer, cautions, leaders
 from constellation_sim.reports.study.notes import caveats, remarks
 from constellation_sim.reports.study.tables import MEASURES, study_tables
+from constellation_sim.reports.units import counted, duration, megabytes, percent
 from constellation_sim.results.comparisons import measured
 from constellation_sim.results.study_folder import FAILED, Study
 from learning.inputs.names import listed

@@ -9,10 +9,10 @@ from typing import Any
 
 import pandas as pd
 
-from constellation_sim.plots.units import percent, rounded
 from constellation_sim.reports.page import Table
 from constellation_sim.reports.study.notes import caveats, notes_table, with_caveats
 from constellation_sim.reports.table_files import Sheet
+from constellation_sim.reports.units import percent, rounded
 from constellation_sim.results import comparisons
 from constellation_sim.results.comparisons import HOURS, MB, SCORES
 from constellation_sim.results.statistics import CONFIDENCE

@@ -3,11 +3,9 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from constellation_sim.plots.options import Options
-from learning.inputs.errors import InputError
 from learning.units import HOUR_S
 
-MB = 1e6
+BYTES_PER_MB = 1e6
 
 
 @dataclass(frozen=True)
@@ -24,17 +22,6 @@ def time_unit(span_s: float) -> TimeUnit:
     return TimeUnit("ms", 1e-3) if span_s > 0 else TimeUnit("s", 1.0)
 
 
-def time_range_s(end_s: float, options: Options) -> tuple[float, float]:
-    """What the user asked to see of a run that ends at `end_s`."""
-    start_s = options.start_h * HOUR_S
-    if start_s and start_s >= end_s:
-        raise InputError(
-            f"start_h is {options.start_h:g}, but the run ends at {end_s / HOUR_S:.4g} h;"
-            " give an earlier time"
-        )
-    return start_s, end_s if options.end_h is None else min(end_s, options.end_h * HOUR_S)
-
-
 def rounded(value: float) -> str:
     """Three significant digits, or the whole part, and never an exponent."""
     if abs(value) >= 100:
@@ -48,7 +35,7 @@ def duration(seconds: float) -> str:
 
 
 def megabytes(size_bytes: float) -> str:
-    return f"{rounded(size_bytes / MB)} MB"
+    return f"{rounded(size_bytes / BYTES_PER_MB)} MB"
 
 
 def counted(count: int, noun: str) -> str:

@@ -1,0 +1,44 @@
+"""What those who write a run folder and those who read it agree on: columns, causes and endings."""
+
+_COLUMNS = {
+    "classes": "node class rows",
+    "clients": "node platform turns bytes_up bytes_down accuracy",
+    "compute": "node round kind start_s end_s",
+    "confusion": "model true predicted rows",
+    "contacts": "link a b start_s end_s",
+    "energy": "node compute_wh sending_wh idle_wh solar_wh lowest_battery_wh waiting_s",
+    "failures": "time_s round node cause",
+    "links": "link sender_group receiver_group contact_s busy_s use bytes throughput_mbps",
+    "messages": "message round kind origin destination direction bytes fate sent_s arrival_s hops"
+    " waiting_s acquisition_s queueing_s sending_s propagation_s latency_s",
+    "nodes": "node group role platform",
+    "notes": "time_s round node name value",
+    "outages": "node link cause start_s end_s",
+    "rounds": "round phase start_s end_s participants bytes_up bytes_down",
+    "samples": "platform class sample channel value",
+    "scores": "time_s round bytes_total",
+    "transfers": "message round kind origin destination sender receiver queued_s start_s end_s"
+    " arrival_s bytes repeated_bytes link acquire_s hop direction",
+}
+COLUMNS = {log: names.split() for log, names in _COLUMNS.items()}
+"""Those that each log has in every folder of this format. Some logs have more, such as scores."""
+
+LATENCY_CAUSES = {
+    "waiting": "Waiting for contact",
+    "queueing": "Queueing",
+    "acquisition": "Acquisition",
+    "sending": "Sending",
+    "propagation": "Light time",
+}
+"""The parts of a message's latency, by their keys in the summary."""
+
+ENDINGS = {
+    "finished": "finished",
+    "horizon": "ran out of time (duration_h)",
+    "interrupted": "was interrupted",
+    "stalled": "stalled",
+    "diverged": "diverged",
+}
+"""For each `stop_reason`, what the run did."""
+SOUND_ENDINGS = ("finished", "horizon")
+"""The stop reasons that give exit status 0."""
