@@ -51,7 +51,12 @@ def test_a_part_imports_only_those_below_it(part):
 @pytest.mark.parametrize("part", ["orbits", "contacts", "network", "results", "plots"])
 def test_space_and_figures_know_nothing_of_models(part):
     names = imported(ROOT / "constellation_sim" / part)
-    assert {name[1] for name in names if name[0] == "learning"} <= {"inputs", "seeds", "units", "atomic_write"}
+    assert {name[1] for name in names if name[0] == "learning"} <= {
+        "inputs",
+        "seeds",
+        "units",
+        "atomic_write",
+    }
 
 
 def test_learning_knows_no_orbit_and_no_clock():

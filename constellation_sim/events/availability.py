@@ -3,10 +3,18 @@
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 from constellation_sim.events.timers import Timers
-from constellation_sim.network.flows import Contact
+
+
+class Contact(Protocol):
+    """A window of a link between two nodes."""
+
+    link: str
+    a: int
+    b: int
+    start_s: float
 
 
 class Target(NamedTuple):

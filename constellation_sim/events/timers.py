@@ -1,4 +1,4 @@
-"""The network's timers, which can be cancelled and which keep SimPy awake only while work is open.
+"""The network's timers, which can be cancelled and which set SimPy alarms only while work is open.
 
 Outages and batteries change for ever, so as SimPy processes they would hide a stalled method.
 Here they wait in a heap while nothing depends on them, and catch up at the next call.
@@ -94,9 +94,7 @@ class Timers:
             self._alarms.append((now + delay_s, alarm))
 
     def _withdraw_alarms(self) -> None:
-        """SimPy cannot cancel a timeout, and one left behind would move an idle clock."""
-        if self._alarms:
-            alarms = {alarm for _, alarm in self._alarms}
-            queue = self.env._queue
-            queue[:] = sorted(entry for entry in queue if entry[-1] not in alarms)
-            self._alarms.clear()
+        """SimPy cannot cancel a timeout, so these still come due, but then do nothing."""
+        for _, alarm in self._alarms:
+            alarm.callbacks.clear()
+        self._alarms.clear()

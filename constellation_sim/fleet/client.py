@@ -3,7 +3,7 @@
 from functools import partial
 from typing import Any
 
-from constellation_sim.fleet.journal import Failure
+from constellation_sim.fleet.journal import Diverged, Failure
 from constellation_sim.fleet.node import Host
 from constellation_sim.fleet.progress import NodeFailedError
 from constellation_sim.fleet.steps import ClientState, duration_s, job_requests
@@ -49,7 +49,7 @@ class ClientHost(Host):
         failure = partial(Failure, self._env.now, round, self.name)
 
         def diverged(error: DivergedError) -> None:
-            self._journal.failures.append(failure(f"diverged: {error}"))
+            self._journal.failures.append(failure(Diverged(error)))
 
         submitted = [world.deferred.submit(order, diverged) for order in orders]
         if any(kind == "train" for _, _, kind in submitted):

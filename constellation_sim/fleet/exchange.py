@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 import simpy
 
-from constellation_sim.fleet.journal import Failure, Journal, Noted, Payload
+from constellation_sim.fleet.journal import Cause, Failure, Journal, Noted, Payload, Undelivered
 from constellation_sim.fleet.observer import Observer
 from constellation_sim.fleet.steps import Call, ClientState, Steps, duration_s
-from constellation_sim.fleet.transport import LOST, OUT_OF_REACH, Endpoint, Transport
+from constellation_sim.fleet.transport import Endpoint, Transport
 from constellation_sim.network.network import CommunicationNetwork
 from learning.interface import Process, Reply, Step
 from learning.messages import Packet
@@ -133,7 +133,7 @@ class Exchange:
         receiver: Endpoint,
         packet: Packet,
         reply: Ticket | None = None,
-    ) -> Process[str | None]:
+    ) -> Process[Cause | None]:
         """Gives the reason if the message never arrives."""
         self._in_touch.add(call.satellite)
         dispatch = self._transport.send(sender, receiver, packet, call.kind, call.round)
@@ -143,7 +143,7 @@ class Exchange:
             return None
         inbox.orphaned = self._network.has_failed(inbox.owner.node)
         failure = self._transport.failure(dispatch)
-        if failure == OUT_OF_REACH and not inbox.orphaned:
+        if failure is Undelivered.OUT_OF_REACH and not inbox.orphaned:
             self._give_up(call)
         return failure
 
@@ -155,7 +155,7 @@ class Exchange:
         self._journal.unreachable.add(name)
         self._journal.given_up.add(name)
 
-    def _work(self, call: Call) -> Process[str | None]:
+    def _work(self, call: Call) -> Process[Cause | None]:
         """Replay the step's computed, and commit the client's new state if it completes."""
         satellite = call.satellite
         with self.computer(satellite).request() as free:
@@ -165,7 +165,7 @@ class Exchange:
                 self._deploy(call, deployed)
                 seconds = duration_s(flops, satellite.gflops)
                 if not (yield self._network.work(satellite.node, seconds, kind, call.round)):
-                    return LOST
+                    return Undelivered.LOST
         if computed.failure:
             return computed.failure
         self._deploy(call, computed.client.deployed)

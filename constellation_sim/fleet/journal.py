@@ -1,7 +1,8 @@
 """What the fleet logs, beside what the network does."""
 
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from enum import StrEnum
+from typing import NamedTuple, Self
 
 
 @dataclass
@@ -34,15 +35,32 @@ class Payload:
     """Whether the relay had stopped waiting for this reply."""
 
 
+class Undelivered(StrEnum):
+    """Why a message never arrived, as failures.csv words it."""
+
+    LOST = "lost: the client, or a node that held its message, failed for good"
+    OUT_OF_REACH = "out of reach: no route carries its message within lookahead_h"
+
+
+class Diverged(str):
+    """That training turned NaN or infinite, as failures.csv words it."""
+
+    def __new__(cls, error: ArithmeticError) -> Self:
+        return super().__new__(cls, f"diverged: {error}")
+
+
+Cause = Undelivered | Diverged
+
+
 class Failure(NamedTuple):
     time_s: float
     round: int
     node: str
-    cause: str
+    cause: Cause
 
     @property
     def diverged(self) -> bool:
-        return self.cause.startswith("diverged")
+        return isinstance(self.cause, Diverged)
 
 
 class Noted(NamedTuple):

@@ -8,8 +8,8 @@ from typing import Any
 
 import simpy
 
-from constellation_sim.fleet.journal import Failure, Journal
-from constellation_sim.fleet.transport import OUT_OF_REACH, Dispatch, Endpoint, Transport
+from constellation_sim.fleet.journal import Failure, Journal, Undelivered
+from constellation_sim.fleet.transport import Dispatch, Endpoint, Transport
 from constellation_sim.network.network import CommunicationNetwork
 from learning.interface import Letter, Peer, Process
 
@@ -72,7 +72,7 @@ class Mailboxes:
             self._boxes[to].missing.add((tag, letter.sender))
             cause = self._transport.failure(dispatch)
             self._journal.failures.append(Failure(self._env.now, letter.round, to.name, cause))
-            if cause == OUT_OF_REACH:
+            if cause is Undelivered.OUT_OF_REACH:
                 self._journal.given_up |= {to.name, letter.sender.name} & self._journal.clients
         self._wake(to)
 

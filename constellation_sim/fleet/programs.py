@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
-from constellation_sim.fleet.journal import Failure
+from constellation_sim.fleet.journal import Diverged, Failure
 from constellation_sim.fleet.node import Host
 from constellation_sim.fleet.progress import Ending, NodeFailedError
 from constellation_sim.fleet.relay import RelayHost
@@ -40,7 +40,7 @@ class Programs:
             self._failed.add(host)
         except DivergedError as error:
             round, name = len(journal.rounds), host.peer.name
-            journal.failures.append(Failure(self._world.env.now, round, name, f"diverged: {error}"))
+            journal.failures.append(Failure(self._world.env.now, round, name, Diverged(error)))
             self._ending = Ending("diverged", f"On {name} in round {round}, {error}.")
         host.end_round()
         self._running.remove(host)

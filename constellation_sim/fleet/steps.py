@@ -13,6 +13,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from constellation_sim.fleet.journal import Diverged
 from constellation_sim.fleet.transport import Endpoint
 from learning.data.dataset import ClientData
 from learning.interface import Client, Peer, Process, Step
@@ -75,7 +76,7 @@ class ComputedStep:
     client: Client
     charges: list[Charge] = field(default_factory=list)
     reply: Any = None
-    failure: str | None = None
+    failure: Diverged | None = None
 
 
 @dataclass(eq=False)
@@ -201,7 +202,7 @@ class Steps:
         except StopIteration as returned:
             computed.reply = returned.value
         except DivergedError as error:
-            computed.failure = f"diverged: {error}"
+            computed.failure = Diverged(error)
 
 
 def job_requests(

@@ -8,16 +8,13 @@ from weakref import WeakKeyDictionary
 import simpy
 from torch import Tensor
 
-from constellation_sim.fleet.journal import Journal, Payload
+from constellation_sim.fleet.journal import Journal, Payload, Undelivered
 from constellation_sim.network.network import CommunicationNetwork
 from learning.interface import Peer
 from learning.messages import Codec, Packet, pack, snapshot
 from learning.raw_rows import Telemetry
 from learning.settings import Training
 from learning.weights import Weights
-
-LOST = "lost: the client, or a node that held its message, failed for good"
-OUT_OF_REACH = "out of reach: no route carries its message within lookahead_h"
 
 
 @dataclass(eq=False)
@@ -72,6 +69,7 @@ class Transport:
         payload = self._journal.payload[number] = Payload(packet.raw_rows)
         return Dispatch(arrival, number, payload)
 
-    def failure(self, dispatch: Dispatch) -> str:
+    def failure(self, dispatch: Dispatch) -> Undelivered:
         """Why a message never arrived."""
-        return LOST if self._network.fate(dispatch.number) == "lost" else OUT_OF_REACH
+        lost = self._network.fate(dispatch.number) == "lost"
+        return Undelivered.LOST if lost else Undelivered.OUT_OF_REACH

@@ -33,7 +33,7 @@ PLAN_END_S = MAX_HORIZON_H * HOUR_S
 
 
 class CommunicationNetwork:
-    """Nodes go by their index. The network holds no SimPy event while it has nothing to do."""
+    """Nodes go by their index. The network sets no SimPy event while it has nothing to do."""
 
     def __init__(
         self,
@@ -160,7 +160,7 @@ class CommunicationNetwork:
             if (state := self._dispatcher.waits_for(message)) and message.edge:
                 lines.append(
                     f"{message.kind} from {names[message.origin]} to {names[message.destination]} "
-                    f"waits at {names[message.holder]} for {state}, "
+                    f"waits at {names[message.holder]} for {state.value}, "
                     f"to cross to {names[message.edge.target]}"
                 )
         return lines + [

@@ -6,8 +6,8 @@ from typing import Annotated, Literal, Self, TypeVar
 from pydantic import Discriminator, Field, Tag, ValidationInfo, field_validator, model_validator
 
 from constellation_sim.contacts.settings import MAX_HORIZON_H, LinkGeometry
+from constellation_sim.onboard.settings import Power
 from learning.inputs.settings import Settings
-from learning.units import HOUR_S
 
 Value = TypeVar("Value")
 
@@ -26,7 +26,6 @@ Positive = Annotated[float, Field(ge=1e-9, le=1e9)]
 Decibels = Annotated[float, Field(ge=-100, le=200)]
 Count = Annotated[int, Field(ge=1)]
 SHORTEST_MEAN_H = 0.001
-SHORTEST_BURST_S = 1.0
 
 
 def of_group(value: Value | dict[str, Value], group: str) -> Value:
@@ -148,38 +147,6 @@ class Outage(Settings):
     def _has_one_target(self) -> Self:
         if self.group is not None and self.nodes is not None:
             raise ValueError("both group and nodes say who is struck; keep one")
-        return self
-
-
-class Power(Settings):
-    """The panel, battery and loads of one platform's satellites."""
-
-    panel_w: float = Field(ge=0)
-    """Mean output of the solar panel in sunlight."""
-    battery_wh: float = Field(ge=0.001)
-    """Capacity of the battery."""
-    idle_w: float = Field(0, ge=0)
-    """Draw of everything but learning, at all times."""
-    compute_w: float = Field(0, ge=0)
-    """Further draw while computing."""
-    sending_w: float = Field(0, ge=0)
-    """Further draw of each terminal while it sends."""
-    initial_charge: float = Field(1, ge=0, le=1)
-    """Share of the capacity that is charged at the start."""
-    reserve: float = Field(0.3, ge=0, le=0.99)
-    """Share of the capacity at which the satellite stops computing and communicating."""
-    resume_margin: float = Field(0.05, ge=0.01, le=1)
-    """Share of the capacity that it recharges above the reserve before it goes on."""
-
-    @model_validator(mode="after")
-    def _lasts_a_moment(self) -> Self:
-        """A battery that empties at once would switch the satellite on and off without end."""
-        margin_wh = self.battery_wh * min(self.resume_margin, 1 - self.reserve)
-        if margin_wh * HOUR_S < (self.idle_w + self.compute_w + self.sending_w) * SHORTEST_BURST_S:
-            raise ValueError(
-                f"the loads would use the {margin_wh:g} Wh above the reserve in under "
-                f"{SHORTEST_BURST_S:g} s; raise battery_wh or resume_margin, or check the watts"
-            )
         return self
 
 

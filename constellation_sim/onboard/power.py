@@ -11,7 +11,7 @@ import numpy as np
 
 from constellation_sim.events.availability import Availability, Downtime, Target
 from constellation_sim.events.timers import Timer, Timers, cancel
-from constellation_sim.network.settings import Power
+from constellation_sim.onboard.settings import Power
 from constellation_sim.orbits.constellation import Constellation
 from learning.units import HOUR_S
 

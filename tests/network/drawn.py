@@ -100,7 +100,10 @@ class Bench:
         ).tolist()
 
     def run(self, until_s=None):
-        self.env.run(until_s)
+        if until_s is not None:
+            self.env.run(until_s)
+        while until_s is None and None in self.outcomes and self.env.peek() < math.inf:
+            self.env.step()
         return SimpleNamespace(**self.network.finish())
 
     def _start(self, at_s, begin):

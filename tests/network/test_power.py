@@ -3,7 +3,7 @@
 import pytest
 from pydantic import ValidationError
 
-from constellation_sim.network.settings import Power
+from constellation_sim.onboard.settings import Power
 from tests.network.drawn import access, bench, link, stretches
 
 HOUR_S = 3600

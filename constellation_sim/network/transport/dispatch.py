@@ -16,7 +16,7 @@ from constellation_sim.events.timers import Timers, cancel
 from constellation_sim.network.flows import SENDING_STEP_S, Contact
 from constellation_sim.network.records import Message, Stretch
 from constellation_sim.network.routing.contact_graph import ContactGraph, Edge
-from constellation_sim.network.transport.queues import Queue, State
+from constellation_sim.network.transport.queues import Awaited, Queue
 from constellation_sim.network.transport.terminals import TerminalPool, Terminals
 from constellation_sim.onboard.power import Batteries
 
@@ -53,10 +53,10 @@ class Dispatcher:
         queue.join(message, self._timers.now)
         self._wake(queue)
 
-    def waits_for(self, message: Message) -> State | None:
+    def waits_for(self, message: Message) -> Awaited | None:
         """What a message is queued for. None if it is being sent or is in the air."""
         found = self._find(message)
-        return (found[0].state or "a terminal") if found else None
+        return (found[0].state or Awaited.TERMINAL) if found else None
 
     def withdraw(self, message: Message) -> None:
         """Take a message out of its queue, or cut its stretch short."""
@@ -109,7 +109,7 @@ class Dispatcher:
         """Grant the queue's oldest message a contact, or arrange to look again."""
         now, edge, way = self._timers.now, queue.edge, queue.edge.carrier
         self._contact_graph.cover(now + way.acquisition_s)
-        state: State = "a contact"
+        state = Awaited.CONTACT
         change_s = self._contact_graph.known_s
         best, best_s, full = None, math.inf, []
         for contact in edge.remaining(now):
@@ -119,10 +119,10 @@ class Dispatcher:
             change_s = min(change_s, contact.end_s)
             ready_s = self._terminals.ready_s(contact, way, now)
             if ready_s >= contact.end_s or self._availability.blocks(contact):
-                if state == "a contact" and way.ready_s(contact, now) < contact.end_s:
-                    state = "the end of an outage"
+                if state is Awaited.CONTACT and way.ready_s(contact, now) < contact.end_s:
+                    state = Awaited.SERVICE
                 continue
-            state = "a terminal"
+            state = Awaited.TERMINAL
             if self._terminals.in_use(contact, way, self._contact_graph.ends(edge, contact)[0]):
                 continue
             if pool := self._terminals.full_pool(contact):
@@ -133,7 +133,7 @@ class Dispatcher:
         before, queue.state = queue.state, state
         if best is not None:
             self._grant(queue, best, best_s)
-        elif state != "a terminal" and before not in (None, state):
+        elif state is not Awaited.TERMINAL and before not in (None, state):
             for message in [queue.leave(0, now) for _ in range(len(queue.entries))]:
                 self.on_stranded(message)
         else:

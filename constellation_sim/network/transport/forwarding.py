@@ -13,6 +13,7 @@ from constellation_sim.network.routing.contact_graph import ContactGraph, Edge
 from constellation_sim.network.routing.routes import Router
 from constellation_sim.network.routing.search import Request, Route
 from constellation_sim.network.transport.dispatch import Dispatcher
+from constellation_sim.network.transport.queues import Awaited
 from constellation_sim.orbits.earth import LIGHT_KM_S
 
 
@@ -198,6 +199,6 @@ class Forwarder:
             if not broken and all(map(self._availability.blocks, message.obstacles)):
                 continue
             state = self._dispatcher.waits_for(message)
-            if state is not None and (broken or state != "a terminal"):
+            if state is not None and (broken or state is not Awaited.TERMINAL):
                 self._dispatcher.withdraw(message)
                 self._plan(message)

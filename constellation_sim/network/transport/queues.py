@@ -1,15 +1,20 @@
 """The queue of one edge, which also times how long its messages wait, and for what."""
 
 from bisect import insort
-from typing import Literal
+from enum import Enum
 
 from constellation_sim.events.timers import Timer, cancel
 from constellation_sim.network.records import Message
 from constellation_sim.network.routing.contact_graph import Edge
 from constellation_sim.network.transport.terminals import TerminalPool
 
-State = Literal["a terminal", "a contact", "the end of an outage"]
-"""What a queue's messages wait for. Only the first counts as queueing."""
+
+class Awaited(Enum):
+    """What a queue's messages wait for. Only the first counts as queueing."""
+
+    TERMINAL = "a terminal"
+    CONTACT = "a contact"
+    SERVICE = "the end of an outage"
 
 
 class Queue:
@@ -19,7 +24,7 @@ class Queue:
         self.edge = edge
         self.entries: list[tuple[int, Message, float, float]] = []
         """Ticket, message, and the queue's two clocks when it joined. The oldest is first."""
-        self.state: State | None = None
+        self.state: Awaited | None = None
         self.timer: Timer | None = None
         self.parked: dict[TerminalPool, int] = {}
         """The full pools at which it waits, each with the ticket that it left there."""
@@ -41,7 +46,7 @@ class Queue:
 
     def tick(self, now: float) -> None:
         """Run the clock of the present state up to now."""
-        if self.state == "a terminal":
+        if self.state is Awaited.TERMINAL:
             self._open_s += now - self._since_s
         elif self.state is not None:
             self._shut_s += now - self._since_s
