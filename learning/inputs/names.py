@@ -19,6 +19,11 @@ def plain(name: object) -> str:
     return re.sub(r"[\s_\0\u200b\ufeff]+|\.$", "", apart).casefold()
 
 
+def printable(name: object) -> str:
+    """One line, with a plain space for each control character, odd space or unseen mark."""
+    return "".join(letter if letter.isprintable() else " " for letter in str(name))
+
+
 def natural_order(name: str) -> list[tuple[int, str]]:
     """A sort key under which `fault 2` comes before `fault 10`."""
     pieces = re.split(r"([0-9]+)", plain(name))
