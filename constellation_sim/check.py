@@ -77,9 +77,9 @@ class Check:
         reached = self.clients[self.clients["reachable"]]
         if not reached["turn_s"].any():
             return None
-        name = reached["turn_s"].idxmax()
+        name = str(reached["turn_s"].idxmax())
         is_down = reached["turn_s_down"][name] > reached["turn_s_up"][name]
-        return str(name), "down" if is_down else "up"
+        return name, "down" if is_down else "up"
 
 
 def check(scenario: Scenario) -> Check:

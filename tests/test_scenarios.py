@@ -70,12 +70,16 @@ def test_a_shipped_scenario_runs_on_its_real_data(name, run, outside):
 
 
 @pytest.mark.parametrize("method", BUILT_IN)
-def test_every_method_runs_on_orbits_and_on_real_recordings(method, run, outside):
-    small_rig = {"platforms.rig.hidden": [16], "methods.sketch.steps": 20}
-    for scenario, changes in (("relay", FEW_ROWS | TINY), ("cwru", small_rig)):
-        file = outside / "acceptance" / f"{scenario}.yaml"
-        summary = run(file, BRIEF | changes | {"method": method}).summary
-        assert (summary["stop_reason"], summary["warnings"]) == ("finished", [])
+def test_every_method_runs_on_orbits(method, run):
+    summary = run("afdl-relay", BRIEF | FEW_ROWS | TINY | {"method": method}).summary
+    assert (summary["stop_reason"], summary["warnings"]) == ("finished", [])
+
+
+@pytest.mark.parametrize("method", BUILT_IN)
+def test_every_method_runs_on_real_recordings(method, run, outside):
+    small_rig = {"platforms.rig.hidden": [16], "methods.sketch.steps": 20, "method": method}
+    summary = run(outside / "acceptance" / "cwru.yaml", BRIEF | small_rig).summary
+    assert (summary["stop_reason"], summary["warnings"]) == ("finished", [])
 
 
 def test_real_satellites_learn_real_telemetry(run, outside):
@@ -85,8 +89,8 @@ def test_real_satellites_learn_real_telemetry(run, outside):
     assert summary["server_accuracy"] >= 0.93
 
 
-def test_the_four_terminal_relay_needs_routes_to_reach_everyone(run, outside):
-    file = outside / "acceptance" / "four-terminal.yaml"
+def test_the_four_terminal_relay_needs_routes_to_reach_everyone(run):
+    file = "four-terminal"
     smaller = FEW_ROWS | TINY | {"training.rounds": 4, "method": "fedavg", "duration_h": 48}
     routed = run(file, smaller).summary
     assert (routed["stop_reason"], routed["unreachable"]) == ("finished", [])

@@ -1,6 +1,5 @@
 """Find nodes by the names that users type, and give every node a name of its own."""
 
-import re
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -10,13 +9,6 @@ from learning.inputs.errors import SettingError
 from learning.inputs.names import plain, quoted, suggestion
 
 T = TypeVar("T")
-
-_BLANK = re.compile(r"[\s\x00-\x1f\x7f-\x9f\ud800-\udfff]")
-
-
-def printable(name: object) -> str:
-    """A name from a file, with a plain space for each odd space or control character."""
-    return _BLANK.sub(" ", str(name)).strip()
 
 
 def pick(known: Mapping[str, Sequence[T]], wanted: Sequence[str], key: str, path: Path) -> list[T]:

@@ -16,21 +16,8 @@ from constellation_sim.plots.style import canvas, legend_above, shortened
 from constellation_sim.reports.units import BYTES_PER_MB, rounded
 from constellation_sim.results.folder import Run
 from learning.inputs.errors import InputError
+from learning.scoring.names import SCORES
 from learning.units import HOUR_S
-
-SCORE_NAMES = {
-    "server_accuracy": ("Server", "Accuracy"),
-    "server_balanced_accuracy": ("Server", "Balanced accuracy"),
-    "server_macro_f1": ("Server", "Macro F1"),
-    "server_false_alarm_rate": ("Server", "False alarms"),
-    "client_accuracy": ("Clients", "Accuracy"),
-    "client_balanced_accuracy": ("Clients", "Balanced accuracy"),
-    "seen_accuracy": ("Clients, seen", "Accuracy"),
-    "unseen_accuracy": ("Clients, unseen", "Accuracy"),
-    "server_validation_score": ("Server, validation", "Balanced accuracy"),
-    "client_validation_score": ("Clients, validation", "Balanced accuracy"),
-}
-"""Each column of scores.csv: whose score it is, and what it measures."""
 
 _LOG_RATIO = 10
 """Costs that differ by more than this between curves get a logarithmic axis."""
@@ -62,8 +49,8 @@ class Curve:
 
 
 def has_score(run: Run, score: str) -> bool:
-    if score not in SCORE_NAMES:
-        raise InputError(f"`{score}` is not a score; use one of {', '.join(SCORE_NAMES)}")
+    if score not in SCORES:
+        raise InputError(f"`{score}` is not a score; use one of {', '.join(SCORES)}")
     return score in run.scores and bool(run.scores[score].notna().any())
 
 
@@ -80,13 +67,13 @@ def run_curves(run: Run, score: str | None) -> list[Curve]:
     own = method_look(run.summary["method"])
     looks = [replace(own, dashes="-"), Look(GREY, ".", "--"), replace(own, marker=".", dashes=":")]
     return [
-        Curve(SCORE_NAMES[name][0], look, [run], name)
+        Curve(SCORES[name].whose, look, [run], name)
         for name, look in zip(scores, looks, strict=False)
     ]
 
 
 def score_axis_label(curves: Sequence[Curve]) -> str:
-    measures = {SCORE_NAMES[curve.score][1] for curve in curves} or {"Accuracy"}
+    measures = {SCORES[curve.score].measure for curve in curves} or {"Accuracy"}
     return f"{measures.pop() if len(measures) == 1 else 'Score'} (%)"
 
 

@@ -22,6 +22,7 @@ from constellation_sim.plots.colours import GREY
 from constellation_sim.results.folder import Run
 from constellation_sim.run_format import ENDINGS, SOUND_ENDINGS
 from learning.inputs.errors import InputError
+from learning.inputs.names import printable
 
 POINTS_PER_INCH = 72
 _OURS = Path(__file__).with_name("paper.mplstyle")
@@ -122,7 +123,7 @@ def text_width_in(text: str, size: float | str = "medium") -> float:
 
 def shortened(name: object, longest: int = 24) -> str:
     """One printable line. Names that differ tend to differ at the end, so the middle goes."""
-    text = "".join(letter if letter.isprintable() else " " for letter in str(name))
+    text = printable(name)
     tail = (longest - 1) // 2
     return text if len(text) <= longest else f"{text[: longest - 1 - tail]}…{text[-tail:]}"
 

@@ -16,20 +16,11 @@ from constellation_sim.reports.units import (
 )
 from constellation_sim.results.folder import Run
 from constellation_sim.run_format import ENDINGS, LATENCY_CAUSES
+from learning.scoring.names import SCORES
 
-_SCORES = {
-    "server_accuracy": "Server: accuracy",
-    "majority_accuracy": "Always answering the commonest class",
-    "server_balanced_accuracy": "Server: balanced accuracy (macro recall)",
-    "server_macro_f1": "Server: macro F1",
-    "server_false_alarm_rate": "Server: false alarms among normal rows",
-    "client_accuracy": "Clients: accuracy",
-    "client_balanced_accuracy": "Clients: balanced accuracy",
-    "seen_accuracy": "Clients: mean recall of classes that they trained on (seen)",
-    "unseen_accuracy": "Clients: mean recall of classes that they never had (unseen)",
-    "server_validation_score": "Server: balanced accuracy on validation rows",
-    "client_validation_score": "Clients: balanced accuracy on validation rows",
-}
+_SCORES = {"server_accuracy": "", "majority_accuracy": "Always answering the commonest class"}
+_SCORES |= {name: score.description for name, score in SCORES.items()}
+"""The baseline stands right below the accuracy that it is for."""
 CAPTIONS = {
     "timeline": "In each lane, uploads are at the top, training in the middle and downloads at the"
     " bottom. Short marks are widened so that they show. Scores along the way come from a sample of"

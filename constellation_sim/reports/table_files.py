@@ -9,6 +9,7 @@ import pandas as pd
 
 from constellation_sim.reports.page import Table
 from constellation_sim.results.csv_files import write_csv
+from learning.inputs.names import printable
 
 # An underscore inside a word is no emphasis, and GitHub turns bare addresses into links.
 _MARKDOWN = re.compile(r"[\\`*\[\]<>|&~$@]|(?<![^\W_])_|_(?![^\W_])|:(?=//)|(?<=www)\.")
@@ -89,4 +90,4 @@ def latex(sheet: Sheet) -> str:
 
 
 def _one_line(text: object) -> str:
-    return " ".join("".join(filter(str.isprintable, word)) for word in str(text).split())
+    return " ".join(printable(text).split())

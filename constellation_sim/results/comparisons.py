@@ -7,31 +7,12 @@ from typing import Any
 import pandas as pd
 
 from constellation_sim.results.statistics import friedman, paired_difference
-from constellation_sim.results.study_folder import (
-    CLIENT_VALIDATION,
-    DONE,
-    SERVER_VALIDATION,
-    Setting,
-    Study,
-    client_counterpart,
-    label,
-)
+from constellation_sim.results.study_folder import DONE, Setting, Study, client_counterpart, label
+from learning.scoring.names import SCORES
 from learning.units import HOUR_S
 
 HOURS, MB = "hours", "mb"
 _COSTS = {HOURS: ("sim_time_s", HOUR_S), MB: ("bytes_total", 1e6)}
-SCORES = (
-    "server_accuracy",
-    "server_balanced_accuracy",
-    "server_macro_f1",
-    "server_false_alarm_rate",
-    "client_accuracy",
-    "client_balanced_accuracy",
-    "seen_accuracy",
-    "unseen_accuracy",
-    SERVER_VALIDATION,
-    CLIENT_VALIDATION,
-)
 
 
 def measured(setting: Setting, measure: str) -> "pd.Series[float]":

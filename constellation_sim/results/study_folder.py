@@ -14,6 +14,7 @@ from constellation_sim.results.csv_files import read_csv
 from constellation_sim.results.folder import Run, open_run, read_summary
 from learning.inputs.errors import InputError
 from learning.inputs.names import listed
+from learning.scoring.names import CLIENT_VALIDATION, SERVER_VALIDATION
 
 MARKER = ".constellation-sim.study"
 """Holds the study's name. It is written first, so it also tells a study that has no results yet."""
@@ -21,7 +22,6 @@ MARKER = ".constellation-sim.study"
 RUNS = "runs"
 CASE = "case"
 DONE, FAILED, PENDING = "done", "failed", "pending"
-SERVER_VALIDATION, CLIENT_VALIDATION = "server_validation_score", "client_validation_score"
 DEFAULT_SCORE = "server_balanced_accuracy"
 
 _COLUMNS = ("method", "seed", "status", "chosen", "folder", "error")

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from pydantic import BaseModel
 
 from constellation_sim.scenario.document import Document, parse_document, read_document
-from constellation_sim.scenario.mistakes import Key, Mistake, Place, dotted
+from constellation_sim.scenario.mistakes import OVERRIDE, Key, Mistake, Place, dotted
 from constellation_sim.scenario.shipped import find_scenario, paths_start_in
 from learning.inputs.errors import InputError
 from learning.inputs.settings import Located
@@ -46,7 +46,7 @@ class Draft:
         draft = Draft(self.name, self.tree, {**self.places}, [*self.removals], [*self.mistakes])
         if isinstance(overrides, Mapping):
             for text, value in overrides.items():
-                draft.set(text, Document(_as_written(value), {(): Place("override")}))
+                draft.set(text, Document(_as_written(value), {(): OVERRIDE}))
         else:
             for assignment in [overrides] if isinstance(overrides, str) else overrides:
                 draft.set(*_parse_assignment(assignment))

@@ -1,28 +1,22 @@
 """The `study` block of a scenario: which runs to make, and how to compare them."""
 
 from math import prod
-from typing import Annotated, Any, Literal, Self
+from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 
 from pydantic import Field, model_validator
 
 from learning.inputs.settings import Settings
+from learning.scoring.names import SCORES
 
 MAX_SEED = 2**32 - 1
 MAX_RUNS = 100_000
 
 Seed = Annotated[int, Field(ge=0, le=MAX_SEED)]
 Values = Annotated[tuple[Any, ...], Field(min_length=1)]
-Score = Literal[
-    "server_accuracy",
-    "server_balanced_accuracy",
-    "server_macro_f1",
-    "client_accuracy",
-    "client_balanced_accuracy",
-    "seen_accuracy",
-    "unseen_accuracy",
-    "server_validation_score",
-    "client_validation_score",
-]
+if TYPE_CHECKING:
+    Target = str
+else:
+    Target = Literal[*(name for name, score in SCORES.items() if score.higher_is_better)]
 
 
 class StudySettings(Settings):
@@ -38,7 +32,7 @@ class StudySettings(Settings):
     """Labels, each with the dotted keys that it changes. Each case is crossed with `vary`."""
     tune: dict[str, Values] = Field(default_factory=dict)
     """Dotted keys, each with its values, of which the best by validation score is reported."""
-    target: dict[Score, Annotated[float, Field(gt=0, le=1)]] | None = Field(
+    target: dict[Target, Annotated[float, Field(gt=0, le=1)]] | None = Field(
         None, min_length=1, max_length=1
     )
     """One score and its value. The tables give the hours and MB that it takes to get there."""

@@ -8,7 +8,6 @@ from typing import Any
 import pandas as pd
 
 from constellation_sim.reports.units import BYTES_PER_MB
-from constellation_sim.results.comparisons import SCORES
 from constellation_sim.results.folder import Run, open_run
 from constellation_sim.results.statistics import TIE_DECIMALS
 from constellation_sim.results.study_folder import (
@@ -23,6 +22,7 @@ from constellation_sim.results.study_folder import (
 from constellation_sim.study.plan import Planned
 from constellation_sim.study.pool import RunArchive
 from learning.inputs.errors import InputError
+from learning.scoring.names import SCORES
 from learning.units import HOUR_S
 
 _FIGURES = (

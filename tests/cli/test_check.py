@@ -2,6 +2,7 @@
 
 import pytest
 
+import constellation_sim as sim
 from tests.scenario.builders import extending, save
 
 # One geostationary satellite and a station below it are always in contact.
@@ -29,6 +30,13 @@ def test_capacity_is_what_arithmetic_says(command, tmp_path):
     _, _, _, down_min, down_mb, _, up_min, up_mb, _ = row_of("sat-0", out)
     assert (down_min, down_mb, up_min, up_mb) == ("1,440", "10.8", "1,440", "10,800")
     assert "The bottleneck is the ground-to-satellite uplink" in out
+
+
+def test_a_notebook_gets_the_findings_as_a_record(tmp_path):
+    rates = {"links.access.rate_mbps": {"relay": 0.001, "sat": 1}}
+    found = sim.check_scenario(sim.load_scenario(extending(tmp_path, ALWAYS_IN_VIEW), rates))
+    assert found.clients.loc["sat-0", "mb_per_day_down"] == pytest.approx(10.8, rel=1e-3)
+    assert (found.bottleneck, found.enough) == (("sat-0", "down"), True)
 
 
 @pytest.mark.parametrize(("rate_mbps", "verdict"), [(1e-3, "is enough"), (1e-7, "is not enough")])

@@ -12,6 +12,7 @@ import pandas as pd
 from constellation_sim.orbits.constellation import build_constellation
 from constellation_sim.orbits.settings import Group
 from constellation_sim.results.folder import claim, write_run
+from constellation_sim.run_format import COLUMNS
 
 START = "2027-01-01T00:00:00Z"
 ROUND_S, STAGGER_S, CONTACT_S = 3600.0, 600.0, 300.0
@@ -29,6 +30,8 @@ def made_up_run(
         logs["contacts"] = logs["contacts"][:0]
         for log in logs.values():
             log[[column for column in log if column.endswith("_s")]] = 0.0
+    # Columns that no figure shows stay empty.
+    logs = {n: log.reindex(columns=log.columns.union(COLUMNS[n])) for n, log in logs.items()}
     logs |= {name: change(logs[name]) for name, change in tables.items()}
     total = int(logs["transfers"]["bytes"].sum())
     facts = {

@@ -17,13 +17,14 @@ from constellation_sim.results.checksums import checksum
 from constellation_sim.results.csv_files import write_csv
 from constellation_sim.results.folder import FORMAT_VERSION, claim, open_run, write_run
 from constellation_sim.results.staging import STAGING
+from constellation_sim.run_format import COLUMNS
 from learning.inputs.errors import InputError
 
 
 def fill(staging, seed, stop_reason="finished"):
     (staging / "models").mkdir()
     (staging / "models" / f"{seed}.json").write_text("{}")
-    energy = pd.DataFrame({"node": [f"seed-{seed}"]})
+    energy = pd.DataFrame({"node": [f"seed-{seed}"]}, columns=COLUMNS["energy"])
     write_run(staging, {"energy": energy}, {"seed": seed, "stop_reason": stop_reason}, "")
 
 

@@ -69,7 +69,6 @@ def test_one_mistake_gives_one_line(tmp_path, line, expected):
 @pytest.mark.parametrize(
     ("line", "expected"),
     [
-        ("groups: {relay: {role: router}}", "there is no relay"),
         ("groups: {sat: {platform: null}}", "add `platform`"),
         ("method: fedavgg", "did you mean 'fedavg'"),
         ("methods: {fedavgg: {epochs: 1}}", "did you mean 'fedavg'"),

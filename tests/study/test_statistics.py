@@ -61,6 +61,10 @@ def test_drawn_permutations_of_two_columns_give_the_sign_test():
     assert found.p_value == pytest.approx(exact, abs=three_errors)
 
 
+def test_a_table_with_more_arrangements_than_a_float_can_count():
+    assert friedman([range(20)] * 20).p_value == pytest.approx(1e-4, rel=1e-3)
+
+
 @given(st.lists(st.lists(st.integers(0, 3), min_size=4, max_size=4), min_size=2, max_size=6))
 def test_the_statistic_with_ties_is_scipys(scores):
     assume(any(len(set(row)) > 1 for row in scores))

@@ -17,9 +17,8 @@ from constellation_sim.orbits.elements import (
     ElementSet,
     Entry,
 )
-from constellation_sim.orbits.names import printable
 from learning.inputs.errors import InputError
-from learning.inputs.names import quoted
+from learning.inputs.names import printable, quoted
 
 NUMBER_KEYS = {
     "MEAN_MOTION": "mean_motion_rev_per_day",
@@ -62,7 +61,7 @@ class _Message:
 
     def add(self, key: str, value: object, where: str) -> None:
         key = _key(key)
-        if key not in READ_KEYS or value is None or not (text := printable(value)):
+        if key not in READ_KEYS or value is None or not (text := printable(value).strip()):
             return
         if key in self._texts:
             raise InputError(

@@ -9,10 +9,10 @@ import pandas as pd
 from pydantic import ValidationError
 
 from constellation_sim.orbits.formats.station_columns import NAME_HEADINGS, Column, find_columns
-from constellation_sim.orbits.names import pick, printable
+from constellation_sim.orbits.names import pick
 from constellation_sim.orbits.settings import HEMISPHERES, MAX_NODES, Station, StationFile
 from learning.inputs.errors import InputError
-from learning.inputs.names import listed, plain, quoted
+from learning.inputs.names import listed, plain, printable, quoted
 from learning.inputs.tables import numbers, read_table, spelled
 
 SUMMARY_WORDS = ("total", "totals", "subtotal", "grandtotal", "sum", "average", "mean")
@@ -85,7 +85,9 @@ def _with_side(angle: str, own_side: str, heading_side: str) -> str:
 
 def _texts(cells: pd.Series) -> list[str]:
     return [
-        np.format_float_positional(cell, trim="-") if isinstance(cell, float) else printable(cell)
+        np.format_float_positional(cell, trim="-")
+        if isinstance(cell, float)
+        else printable(cell).strip()
         for cell in cells.astype(object).where(cells.notna(), "")
     ]
 

@@ -18,9 +18,8 @@ from constellation_sim.orbits.elements import (
     ElementSet,
     Entry,
 )
-from constellation_sim.orbits.names import printable
 from learning.inputs.errors import InputError
-from learning.inputs.names import quoted
+from learning.inputs.names import printable, quoted
 
 LINE_LENGTH = 69
 FIRST_YEAR = 57
@@ -106,7 +105,7 @@ def _blocks(lines: list[_Line], path: Path) -> Iterator[_Block]:
 def _entry(block: _Block, path: Path) -> Entry:
     written = re.match(f". {_NUMBER}", block.data[0].text, re.ASCII)
     number = from_alpha5(written["number"].strip()) if written else None
-    name = printable(block.title.text.removeprefix("0 ")) if block.title else ""
+    name = printable(block.title.text.removeprefix("0 ")).strip() if block.title else ""
     name = name or str("UNKNOWN" if number is None else number)
     where = f"{path}:{block.data[0].number}"
     try:

@@ -9,7 +9,7 @@ from constellation_sim.plots import colours
 from constellation_sim.plots.options import Options
 from constellation_sim.plots.registry import Drawing, NothingToDraw
 from constellation_sim.plots.style import canvas, legend_above, line_in, shortened
-from constellation_sim.reports.units import duration, time_unit
+from constellation_sim.reports.units import BYTES_PER_MB, duration, time_unit
 from constellation_sim.results.folder import Run
 from constellation_sim.run_format import LATENCY_CAUSES
 
@@ -82,7 +82,9 @@ def throughput(run: Run, options: Options) -> Drawing:
         keys: list[Artist] = []
         for direction, (_, colour) in _DIRECTIONS.items():
             moved = moved_bytes(carried[carried["direction"] == direction], edges_s)
-            rate_mbps = table[f"{direction}_mbps"] = (8 * np.diff(moved) / BYTES_PER_MB / step_s).clip(0)
+            rate_mbps = table[f"{direction}_mbps"] = (
+                8 * np.diff(moved) / BYTES_PER_MB / step_s
+            ).clip(0)
             edges = edges_s / unit.seconds
             keys.append(axes.stairs(below + rate_mbps, edges, baseline=below, fill=True, fc=colour))
             below = below + rate_mbps

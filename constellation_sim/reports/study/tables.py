@@ -14,31 +14,13 @@ from constellation_sim.reports.study.notes import caveats, notes_table, with_cav
 from constellation_sim.reports.table_files import Sheet
 from constellation_sim.reports.units import percent, rounded
 from constellation_sim.results import comparisons
-from constellation_sim.results.comparisons import HOURS, MB, SCORES
+from constellation_sim.results.comparisons import HOURS, MB
 from constellation_sim.results.statistics import CONFIDENCE
-from constellation_sim.results.study_folder import (
-    CASE,
-    CLIENT_VALIDATION,
-    SERVER_VALIDATION,
-    Study,
-    client_counterpart,
-)
+from constellation_sim.results.study_folder import CASE, Study, client_counterpart
+from learning.scoring.names import SCORES
 
 NONE = "\N{EN DASH}"
-MEASURES = {
-    "server_accuracy": "server accuracy",
-    "server_balanced_accuracy": "server balanced accuracy",
-    "server_macro_f1": "server macro F1",
-    "server_false_alarm_rate": "false alarms",
-    "client_accuracy": "client accuracy",
-    "client_balanced_accuracy": "client balanced accuracy",
-    "seen_accuracy": "seen accuracy",
-    "unseen_accuracy": "unseen accuracy",
-    SERVER_VALIDATION: "server validation score",
-    CLIENT_VALIDATION: "client validation score",
-    HOURS: "time",
-    MB: "data moved",
-}
+MEASURES = {HOURS: "time", MB: "data moved"} | {name: each.heading for name, each in SCORES.items()}
 _UNITS = {HOURS: "h", MB: "MB"}
 _SPREAD = "Mean ± standard deviation over seeds."
 _SMALLEST_P = 0.001
@@ -113,12 +95,7 @@ def _heading(study: Study, key: str) -> str:
     return key.capitalize() if key in (CASE, "method") else study.heading(key)
 
 
-def _table(
-    study: Study,
-    numbers: pd.DataFrame,
-    columns: _Columns,
-    text_columns: int = 0,
-) -> Table:
+def _table(study: Study, numbers: pd.DataFrame, columns: _Columns, text_columns: int = 0) -> Table:
     """The study's keys that `numbers` has, then `columns`, of which the first may be words too."""
     every_key = dict.fromkeys([*study.summary["axes"], *study.summary["tuned"]])
     keys = [key for key in every_key if key in numbers]
@@ -137,13 +114,8 @@ def _spreads(measures: Sequence[str]) -> _Columns:
 
 def _scores(study: Study, numbers: pd.DataFrame) -> Sheet:
     wanted = study.wanted_score
-    shown = {
-        "server_accuracy",
-        wanted,
-        client_counterpart(wanted),
-        "seen_accuracy",
-        "unseen_accuracy",
-    }
+    shown = {"server_accuracy", wanted, client_counterpart(wanted)}
+    shown |= {"seen_accuracy", "unseen_accuracy"}
     scores = [s for s in SCORES if s in shown and numbers[f"{s}_mean"].notna().any()]
     if "unseen_accuracy" not in scores and "seen_accuracy" in scores and wanted != "seen_accuracy":
         scores.remove("seen_accuracy")
