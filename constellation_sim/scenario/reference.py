@@ -4,8 +4,7 @@ import json
 from collections.abc import Iterator
 
 from constellation_sim.orbits.settings import MAX_NODES
-from constellation_sim.scenario import document, study
-from constellation_sim.scenario import merge as draft
+from constellation_sim.scenario import document, merge, study
 from constellation_sim.scenario.schema import Schema, option_schemas, scenario_schema
 from learning.settings import MAX_WEIGHTS
 
@@ -35,7 +34,7 @@ headings below, `NAME` is a name of your choice, and `N` an item of a list.
 | Size of a scenario file | {document.MAX_FILE_BYTES:,} bytes |
 | Values, with aliases expanded | {document.MAX_VALUES:,} |
 | Depth of nesting | {document.MAX_DEPTH} |
-| Files in a chain of `extends` | {draft.MAX_EXTENDS} |
+| Files in a chain of `extends` | {merge.MAX_EXTENDS} |
 | Nodes | {MAX_NODES:,} |
 | Weights of a network | {MAX_WEIGHTS:,} |
 | Runs in a study | {study.MAX_RUNS:,} |

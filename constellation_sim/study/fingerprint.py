@@ -17,7 +17,7 @@ from learning.inputs.imports import PACKAGES
 from learning.methods.registry import MethodFile
 
 _LIBRARIES = ("torch", "numpy", "scipy", "pandas", "sgp4", "skyfield", "simpy")
-_DRAWING_ONLY = ("cli", "plots")
+_DRAWING_ONLY = ("cli", "plots", "reports")
 _DIGEST_LETTERS = 12
 
 

@@ -42,12 +42,9 @@ def _outcome(order: bytes, folder: Path) -> RunArchive:
     try:
         _run(pickle.loads(order), folder)
         return RunArchive(_zipped(folder))
-    except InputError as error:
-        return RunArchive(error=str(error), traceback=traceback.format_exc())
     except (Exception, SystemExit) as error:
-        return RunArchive(
-            error=f"{type(error).__name__}: {error}", traceback=traceback.format_exc()
-        )
+        kind = "" if isinstance(error, InputError) else f"{type(error).__name__}: "
+        return RunArchive(error=f"{kind}{error}", traceback=traceback.format_exc())
     finally:
         shutil.rmtree(folder, ignore_errors=True)
 

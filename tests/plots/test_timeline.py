@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 from matplotlib.colors import to_hex
 from matplotlib.patches import PathPatch
 
+from constellation_sim.run_format import COLUMNS
 from constellation_sim.plots.draw import figure, plot
 from constellation_sim.plots.run.activity import Spans
 from constellation_sim.plots.run.enlargement import kept_stretches
@@ -150,7 +151,7 @@ def test_a_run_that_took_no_time_is_laid_out_by_round(tmp_path):
 
 def test_a_method_without_rounds_has_its_first_transfers_enlarged(tmp_path):
     folder = made_up_run(tmp_path, summary={"rounds": 0})
-    (folder / "rounds.csv").write_text("round,phase,start_s,end_s,bytes_up,bytes_down\n")
+    (folder / "rounds.csv").write_text(",".join(COLUMNS["rounds"]) + "\n")
     write_summary(folder, json.loads((folder / "summary.json").read_text()))
     assert "First transfers, enlarged" in texts(figure(folder, "timeline"))
 
