@@ -27,37 +27,79 @@ T = TypeVar("T")
 Process: TypeAlias = Generator[Any, Any, T]
 """A program, a step, or something that a program yields to wait for it."""
 Step: TypeAlias = Callable[["Client", Any, Any], Any]
+"""A function `step(client, message, options)`, which may yield jobs, and returns its reply."""
 
 
 class Peer(NamedTuple):
-    """All that one node knows of another without being told. A router has no platform."""
+    """All that one node knows of another without being told. A router has no platform.
+
+    Parameters
+    ----------
+    name
+        Its name in the scenario and the logs.
+    platform
+        Its key under `platforms`.
+    """
 
     name: str
     platform: str
 
 
 class Reply(NamedTuple):
+    """A client's answer to a step, or the news that none will come.
+
+    Attributes
+    ----------
+    client
+        Who ran the step.
+    value
+        What the step returned.
+    round
+        The round in which the relay sent the step.
+    step
+        The step that it answers.
+    failure
+        Why there is no value: the client was lost or out of reach, or its training diverged.
+    """
+
     client: Peer
     value: Any
     round: int
-    """The round in which the relay sent the step."""
     step: Step
     failure: str | None = None
-    """Why there is no value: the client was lost or out of reach, or its training diverged."""
 
 
 class Letter(NamedTuple):
-    """A message from one program to another."""
+    """A message from one program to another.
+
+    Attributes
+    ----------
+    sender
+        Who posted it.
+    value
+        What it holds, after the codec.
+    round
+        The sender's round when it posted the letter.
+    sent_s
+        When it was posted.
+    """
 
     sender: Peer
     value: Any
     round: int
-    """The sender's round when it posted the letter."""
     sent_s: float
 
 
 class Window(NamedTuple):
-    """A time in which two nodes are in contact."""
+    """A time in which two nodes are in contact.
+
+    Attributes
+    ----------
+    start_s, end_s
+        Seconds from the start of the run.
+    link
+        The link's key under `links`.
+    """
 
     start_s: float
     end_s: float
@@ -73,7 +115,25 @@ class Note(NamedTuple):
 
 @dataclass
 class Client:
-    """A client, during one step. If the step is never completed, nothing of it remains."""
+    """A client, during one step. If the step is never completed, nothing of it remains.
+
+    Attributes
+    ----------
+    mission
+        What all nodes hold from launch.
+    name, platform
+        As in its `Peer`.
+    rows, validation
+        Its training and its validation rows.
+    state
+        Kept between steps. Replace its entries; never change one in place.
+    random
+        This step's seeded stream.
+    deployed
+        What it diagnoses with, which is at first its initial weights.
+    notes
+        What `note` has logged in this step.
+    """
 
     mission: Mission
     name: str
@@ -81,14 +141,13 @@ class Client:
     rows: Rows
     validation: Rows
     state: dict[str, Any]
-    """Kept between steps. Replace its entries; never change one in place."""
     random: np.random.Generator
     deployed: Weights
-    """What it diagnoses with, which is at first its initial weights."""
     notes: list[Note] = field(default_factory=list)
 
     @property
     def network(self) -> Network:
+        """Its platform's network."""
         return self.mission.networks[self.platform]
 
     @cached_property
@@ -97,10 +156,23 @@ class Client:
         return classes_in(self.rows.y.numpy())
 
     def deploy(self, weights: Weights) -> None:
-        """Diagnose with these weights from this simulated moment. Only they are scored."""
+        """Diagnose with these weights from this simulated moment. Only they are scored.
+
+        Parameters
+        ----------
+        weights
+            Those of a network that can read its rows.
+        """
         self.deployed = weights
 
     def note(self, name: str, value: float) -> None:
+        """Log a number in notes.csv.
+
+        Parameters
+        ----------
+        name, value
+            What is measured, and its value.
+        """
         self.notes.append(Note(name, float(value)))
 
 
@@ -112,19 +184,80 @@ class Plan(Protocol):
     """
 
     def planes(self, time_s: float = 0.0) -> list[tuple[Peer, ...]]:
-        """The clients of each orbital plane. Those of a group without orbits count as one."""
+        """The clients of each orbital plane. Those of a group without orbits count as one.
+
+        Parameters
+        ----------
+        time_s
+            When, since planes drift.
+
+        Returns
+        -------
+        list of tuple of Peer
+            One tuple for each plane.
+        """
 
     def neighbours(self, peer: Peer, time_s: float) -> list[Peer]:
-        """The nodes with which `peer` is in contact then. Far quicker than `graph`."""
+        """The nodes with which `peer` is in contact then. Far quicker than `graph`.
+
+        Parameters
+        ----------
+        peer, time_s
+            The node, and the moment.
+
+        Returns
+        -------
+        list of Peer
+            Those one hop away.
+        """
 
     def windows(self, a: Peer, b: Peer, start_s: float, end_s: float) -> list[Window]:
-        """The contacts of two nodes, in order, cut to the time from `start_s` to `end_s`."""
+        """The contacts of two nodes, in order, cut to the time from `start_s` to `end_s`.
+
+        Parameters
+        ----------
+        a, b
+            The two nodes.
+        start_s, end_s
+            The time to search.
+
+        Returns
+        -------
+        list of Window
+            Empty if they have no contact.
+        """
 
     def arrival_s(self, sender: Peer, receiver: Peer, time_s: float, size_bytes: int = 0) -> float:
-        """When a message that is sent at `time_s` would arrive; infinite beyond the look-ahead."""
+        """When a message that is sent at `time_s` would arrive; infinite beyond the look-ahead.
+
+        Parameters
+        ----------
+        sender, receiver
+            The ends of the route.
+        time_s
+            When it is sent.
+        size_bytes
+            Its size, from which its time on each link follows.
+
+        Returns
+        -------
+        float
+            Seconds from the start.
+        """
 
     def graph(self, time_s: float) -> "nx.DiGraph[Peer]":
-        """The links that are up then, with `link`, `range_km`, `delay_s` and `rate_mbps`."""
+        """The links that are up then, with `link`, `range_km`, `delay_s` and `rate_mbps`.
+
+        Parameters
+        ----------
+        time_s
+            The moment.
+
+        Returns
+        -------
+        networkx.DiGraph
+            Its nodes are `Peer`s, and its edges the links.
+        """
 
 
 class Node(Protocol):
@@ -176,25 +309,81 @@ class Node(Protocol):
         """Steps that were sent, and whose reply or failure has not been received."""
 
     def rounds(self, count: int | None = None, phase: str = "") -> Iterator[int]:
-        """The next `count` rounds, or all that are left. Leave the loop to end a phase early."""
+        """The next `count` rounds, or all that are left. Leave the loop to end a phase early.
+
+        Parameters
+        ----------
+        count
+            How many rounds at most.
+        phase
+            Their name in the logs.
+
+        Returns
+        -------
+        iterator of int
+            The number of each round.
+        """
 
     def sleep(self, seconds: float) -> Process[None]:
-        """Let so much simulated time pass."""
+        """Let so much simulated time pass.
+
+        Parameters
+        ----------
+        seconds
+            How long.
+
+        Returns
+        -------
+        Process
+            To be yielded. It gives None.
+        """
 
     def has_failed(self, peer: Peer) -> bool:
-        """Whether a node has failed for good. Every node is taken to know that at once."""
+        """Whether a node has failed for good. Every node is taken to know that at once.
+
+        Parameters
+        ----------
+        peer
+            The node.
+
+        Returns
+        -------
+        bool
+            False for one that is only in an outage.
+        """
 
     def post(self, to: Peer, tag: Hashable, value: Any = None) -> None:
         """Send a letter to another node's program, without waiting.
 
         The receiver asks for letters by `tag`, which names them in the logs, as does the first
         item of a tag that is a tuple. Tags are part of the header, so keep data out of them.
+
+        Parameters
+        ----------
+        to
+            The receiver.
+        tag
+            What kind of letter it is.
+        value
+            Tensors, weights, rows and numbers, in any plain containers.
         """
 
     def collect(self, tag: Hashable, timeout_s: float | None = None) -> Process[Letter | None]:
         """The next letter with this tag, or None after the timeout.
 
         A run ends once all its programs have returned, or wait here with nothing left to come.
+
+        Parameters
+        ----------
+        tag
+            As given to `post`.
+        timeout_s
+            The longest wait. None sets no limit.
+
+        Returns
+        -------
+        Process
+            Yielded, it gives a `Letter` or None.
         """
 
     def gather(
@@ -204,10 +393,35 @@ class Node(Protocol):
 
         It does without those that come after the timeout, those of a sender that has failed for
         good, those that are lost on the way, and those that no program is left to send.
+
+        Parameters
+        ----------
+        tag
+            As given to `post`.
+        senders
+            Whom to wait for.
+        timeout_s
+            The longest wait. None sets no limit.
+
+        Returns
+        -------
+        Process
+            Yielded, it gives a list of `Letter`.
         """
 
     def collected(self, tag: Hashable) -> list[Letter]:
-        """Take the letters with this tag that are there now."""
+        """Take the letters with this tag that are there now.
+
+        Parameters
+        ----------
+        tag
+            As given to `post`.
+
+        Returns
+        -------
+        list of Letter
+            Empty if none is waiting.
+        """
 
     def send(self, client: Peer, step: Step, message: Any = None) -> None:
         """Have a client run a step, without waiting. A reply of None is not sent.
@@ -215,26 +429,75 @@ class Node(Protocol):
         A client runs its steps in the order of sending, whichever message arrives first.
         A message of None costs a header, which tells the client that its turn has come. Until a
         client has exchanged a message it follows its program from launch, and needs no header.
+
+        Parameters
+        ----------
+        client
+            Who is to run it.
+        step
+            A function `step(client, message, options)`.
+        message
+            Tensors, weights, rows and numbers, in any plain containers.
         """
 
     def receive(self, timeout_s: float | None = None) -> Process[Reply | None]:
-        """The next reply or failure, or None after the timeout."""
+        """The next reply or failure, or None after the timeout.
+
+        Parameters
+        ----------
+        timeout_s
+            The longest wait. None sets no limit.
+
+        Returns
+        -------
+        Process
+            Yielded, it gives a `Reply` or None.
+        """
 
     def ask(
         self, clients: Iterable[Peer], step: Step, message: Any = None, *, everyone: bool = False
     ) -> Process[list[Reply]]:
         """Send a step to each, and give the replies that came by the quorum or the deadline.
 
-        `message` may be a function of the client. `everyone` waits for all but those out of reach
-        and, with a quorum or a deadline, those that an outage holds up. Late replies can be
-        received until their client is asked again.
+        Late replies can be received until their client is asked again.
+
+        Parameters
+        ----------
+        clients
+            Who are to run it.
+        step
+            A function `step(client, message, options)`.
+        message
+            As for `send`, or a function that gives one for each client.
+        everyone
+            Wait for all but those out of reach and, with a quorum or a deadline, those that an
+            outage holds up.
+
+        Returns
+        -------
+        Process
+            Yielded, it gives a list of `Reply`, without failures.
         """
 
     def late(self) -> list[Reply]:
-        """Take the replies that are waiting to be received, without the failures."""
+        """Take the replies that are waiting to be received, without the failures.
+
+        Returns
+        -------
+        list of Reply
+            Empty if none is waiting.
+        """
 
     def note(self, name: str, value: float, client: Peer | None = None) -> None:
-        """Log a number in notes.csv, for this node or for `client`."""
+        """Log a number in notes.csv, for this node or for `client`.
+
+        Parameters
+        ----------
+        name, value
+            What is measured, and its value.
+        client
+            Whom it is about, if not this node.
+        """
 
 
 class Fleet(Node, Protocol):
@@ -253,15 +516,32 @@ class Fleet(Node, Protocol):
         self, count: int | None = None, *, reachable: bool = True, per_pass: bool = False
     ) -> Process[list[Peer]]:
         """Give a turn to idle clients of the region, by the scenario's rule. Waits while all are
-        busy. `count` is by default the region's share of `clients_per_round`.
+        busy.
 
-        `reachable=False` includes those that no route reaches. `per_pass` takes only clients that
-        are in contact now and have had no step in this pass. It waits for one, but gives none if a
-        reply comes first.
+        Parameters
+        ----------
+        count
+            How many. By default the region's share of `clients_per_round`.
+        reachable
+            False includes those that no route reaches.
+        per_pass
+            Take only clients that are in contact now and have had no step in this pass. It waits
+            for one, but gives none if a reply comes first.
+
+        Returns
+        -------
+        Process
+            Yielded, it gives a list of `Peer`.
         """
 
     def deploy(self, models: Weights | Mapping[str, Weights]) -> None:
-        """Diagnose on the relay with one model, or with one for each platform."""
+        """Diagnose on the relay with these weights from now on. Only they are scored.
+
+        Parameters
+        ----------
+        models
+            One model for all platforms, or one for each by its name.
+        """
 
 
 class Satellite(Node, Protocol):
@@ -288,11 +568,28 @@ class Satellite(Node, Protocol):
         """What it diagnoses with, which is at first its initial weights."""
 
     def deploy(self, weights: Weights) -> None:
-        """Diagnose with these weights from now on. Only they are scored."""
+        """Diagnose with these weights from now on. Only they are scored.
+
+        Parameters
+        ----------
+        weights
+            Those of a network that can read its rows.
+        """
 
 
 def by_platform(replies: Iterable[Reply]) -> dict[str, list[Any]]:
-    """The replies' values, for each platform that has any."""
+    """Group the values of replies by their clients' platforms.
+
+    Parameters
+    ----------
+    replies
+        As `ask` gives them.
+
+    Returns
+    -------
+    dict of list
+        The values in their order, for each platform that has any.
+    """
     groups = defaultdict(list)
     for reply in replies:
         groups[reply.client.platform].append(reply.value)
@@ -300,5 +597,15 @@ def by_platform(replies: Iterable[Reply]) -> dict[str, list[Any]]:
 
 
 def adopt(client: Client, weights: Weights, options: object) -> None:
-    """The step that delivers a final model."""
+    """The step that delivers a final model.
+
+    Parameters
+    ----------
+    client
+        Who runs the step.
+    weights
+        The model, which it deploys.
+    options
+        Not used.
+    """
     client.deploy(weights)

@@ -15,13 +15,27 @@ Terms = Mapping[str, Tensor]
 
 @dataclass(frozen=True)
 class Frozen:
-    """Weights that a loss runs, in eval mode, without training them."""
+    """Weights that a loss runs, in eval mode, without training them.
+
+    Parameters
+    ----------
+    weights
+        Such as a teacher's.
+    """
 
     weights: Weights
 
 
 class AdamState(NamedTuple):
-    """Adam's memory, for a model that stays on board between jobs."""
+    """Adam's memory, for a model that stays on board between jobs.
+
+    Parameters
+    ----------
+    steps
+        How many it has taken.
+    means, squares
+        The running means of the gradients, and of their squares.
+    """
 
     steps: int
     means: tuple[Tensor, ...]
@@ -29,15 +43,27 @@ class AdamState(NamedTuple):
 
 
 class Train:
-    """Minimise `loss` with Adam. Every other keyword reaches the loss under its own name:
-
-    - `Weights` are trained, and arrive as a `Model`, as do `Frozen` weights;
-    - `Rows` arrive as a `Batch`. An epoch is a pass over the first, and the others cycle;
-    - a tensor arrives with a leading job axis;
-    - anything else arrives as it is, and must be hashable.
+    """Minimise a loss with Adam. Yielded, it gives `Trained`.
 
     Jobs that share a loss function and differ only in weights, rows and tensors run as one stack.
-    `steps` replaces `epochs`. What is not given comes from the scenario's `training`.
+
+    Parameters
+    ----------
+    loss
+        A function of the further keywords, which returns `Terms`.
+    epochs, batch_size, learning_rate
+        By default those of the scenario's `training`.
+    steps
+        A number of steps, in place of `epochs`.
+    cosine_decay
+        Let the learning rate fall along half a cosine during the job.
+    adam
+        An earlier job's state, from which to go on.
+    **arguments
+        Each reaches the loss under its own name. `Weights` are trained, and arrive as a `Model`, as
+        do `Frozen` weights. `Rows` arrive as a `Batch`; an epoch is a pass over the first, and the
+        others cycle. A tensor arrives with a leading job axis. Anything else arrives as it is, and
+        must be hashable.
     """
 
     def __init__(
@@ -72,12 +98,21 @@ class Train:
 
 @dataclass(frozen=True)
 class Trained:
-    """What `Train` gives back."""
+    """What `Train` gives back.
+
+    Attributes
+    ----------
+    models
+        The trained weights, by the keywords under which they were given.
+    adam
+        For the next job of the same models.
+    terms
+        Each term of the loss, averaged over the job's steps.
+    """
 
     models: Mapping[str, Weights]
     adam: AdamState
     terms: Mapping[str, float]
-    """Each term of the loss, averaged over the job's steps."""
 
     @property
     def weights(self) -> Weights:
@@ -87,7 +122,15 @@ class Trained:
 
 @dataclass(frozen=True)
 class Infer:
-    """Run weights over rows in eval mode. Gives an `Output` of features and logits."""
+    """Run weights over rows in eval mode. Gives an `Output` of features and logits.
+
+    Parameters
+    ----------
+    weights
+        The model.
+    rows
+        Its inputs. The labels are not read.
+    """
 
     weights: Weights
     rows: Rows
@@ -95,7 +138,17 @@ class Infer:
 
 @dataclass(frozen=True)
 class Compute:
-    """Other work, such as an SVD. Gives `function()`, and is charged `flops`."""
+    """Other work, such as an SVD. Gives `function()`, and is charged `flops`.
+
+    Parameters
+    ----------
+    function
+        Called without arguments.
+    flops
+        The floating-point operations that it would take on board.
+    kind
+        Its name in compute.csv.
+    """
 
     function: Callable[[], Any]
     flops: float

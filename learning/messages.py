@@ -18,7 +18,9 @@ from learning.settings import CodecName
 from learning.weights import Change, Weights, derived
 
 HEADER_BYTES = 64
+"""What every message weighs, apart from its content."""
 NUMBER_BYTES = 8
+"""What a plain number weighs in a message."""
 LABEL_BYTES = 2
 INT8_RANGE_BYTES = 8
 TOP_K_ENTRY_BYTES = 8  # a float32 and its index

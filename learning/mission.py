@@ -39,19 +39,35 @@ def _network(platform: Platform, name: str, channels: Channels, classes: int) ->
 
 @dataclass(frozen=True, eq=False)
 class Mission:
-    """What every node is loaded with before launch, at no cost in bytes."""
+    """What every node is loaded with before launch, at no cost in bytes.
+
+    Attributes
+    ----------
+    classes
+        The names of the classes. A label is an index into them.
+    normal
+        The class that is no fault, if there is one.
+    networks
+        For each of the clients' platforms.
+    platform_classes
+        The classes of each platform's training and reference rows.
+    most_rows
+        By platform and class, the most training rows that one client holds. With it a method can
+        refuse, before launch, settings that the data cannot meet.
+    relay_network
+        It reads every channel that any platform has.
+    training
+        The scenario's `training`, with the method's overrides.
+    seed
+        The run's seed.
+    """
 
     classes: tuple[str, ...]
     normal: int | None
     networks: Mapping[str, Network]
-    """For each of the clients' platforms."""
     platform_classes: Mapping[str, tuple[int, ...]]
-    """The classes of each platform's training and reference rows."""
     most_rows: Mapping[str, Mapping[int, int]]
-    """By platform and class, the most training rows that one client holds. With it a method can
-    refuse, before launch, settings that the data cannot meet."""
     relay_network: Network
-    """It reads every channel that any platform has."""
     training: Training
     seed: int
     _initial: dict[Network, Weights] = field(default_factory=dict)
@@ -65,7 +81,22 @@ class Mission:
         training: Training,
         seed: int,
     ) -> "Mission":
-        """A relay without a platform runs the network of the widest one."""
+        """Work out what nodes hold from a scenario's data and settings.
+
+        Parameters
+        ----------
+        dataset
+            The loaded data.
+        platforms, training, seed
+            The scenario's keys of these names.
+        relay_platform
+            Without one, the relay runs the network of the widest platform.
+
+        Returns
+        -------
+        Mission
+            The same for every node.
+        """
         classes = len(dataset.classes)
         channels = {name: data.channels for name, data in dataset.platforms.items()}
         relay = relay_platform or max(channels, key=lambda name: len(channels[name]))
@@ -89,12 +120,30 @@ class Mission:
         )
 
     def initial_weights(self, network: Network) -> Weights:
-        """The same on every node, and for every method, at one seed."""
+        """The weights with which a network starts.
+
+        Parameters
+        ----------
+        network
+            Any network, also one that the method has built.
+
+        Returns
+        -------
+        Weights
+            The same on every node, and for every method, at one seed.
+        """
         if network not in self._initial:
             self._initial[network] = Weights.initial(network, self.seed)
         return self._initial[network]
 
     def initial_models(self) -> dict[str, Weights]:
+        """The weights with which the platforms' networks start.
+
+        Returns
+        -------
+        dict of Weights
+            By platform. The caller may change the dictionary.
+        """
         return {name: self.initial_weights(network) for name, network in self.networks.items()}
 
 

@@ -18,24 +18,61 @@ def widened(x: Tensor, width: int) -> Tensor:
 
 @dataclass(frozen=True, eq=False)
 class Rows:
-    """Inputs `x` [rows, channels], labels `y`, and any further columns, such as soft labels."""
+    """Labelled rows. `rows[chosen]` takes some by a slice, a mask or indices.
+
+    Parameters
+    ----------
+    x
+        [rows, channels], the inputs.
+    y
+        [rows], the labels.
+    columns
+        Further tensors with an entry for each row, such as soft labels.
+    raw
+        Whether `x` is telemetry. Raw rows are counted when they travel.
+    channels
+        The names of the columns of `x`, by which a network of any platform finds its inputs.
+    """
 
     x: Tensor
     y: Tensor
     columns: Mapping[str, Tensor] = field(default_factory=dict)
     raw: bool = False
-    """Whether `x` is telemetry. Raw rows are counted when they travel."""
     channels: Channels = ()
-    """The names of the columns of `x`, by which a network of any platform finds its inputs."""
 
     @classmethod
     def of(cls, telemetry: Labelled, channels: Channels) -> "Rows":
+        """Wrap a data set's arrays, without a copy.
+
+        Parameters
+        ----------
+        telemetry
+            The arrays.
+        channels
+            The names of their columns.
+
+        Returns
+        -------
+        Rows
+            Marked as raw.
+        """
         x, y = torch.from_numpy(telemetry.x), torch.from_numpy(telemetry.y)
         return cls(x, y, raw=True, channels=channels)
 
     @classmethod
     def joined(cls, parts: Iterable["Rows"]) -> "Rows":
-        """All the parts' rows, with every channel that any of them has."""
+        """Put rows end to end.
+
+        Parameters
+        ----------
+        parts
+            At least one, all with the same further columns.
+
+        Returns
+        -------
+        Rows
+            With every channel that any part has, and 0 where a part lacks it.
+        """
         parts = list(parts)
         channels = all_channels(part.channels for part in parts)
         inputs = [part.inputs_for(channels) for part in parts]
@@ -56,19 +93,62 @@ class Rows:
         return replace(self, x=self.x[chosen], y=self.y[chosen], columns=columns)
 
     def inputs_for(self, channels: Channels) -> Tensor:
-        """`x` as a network with these channels reads it."""
+        """`x` as a network with these channels reads it.
+
+        Parameters
+        ----------
+        channels
+            The network's.
+
+        Returns
+        -------
+        Tensor
+            [rows, channels], with 0 for a channel that the rows lack.
+        """
         return lined_up(self.x, self.channels, channels)
 
     def with_columns(self, **columns: Tensor) -> "Rows":
+        """Add or replace further columns, which a loss reads as `batch[name]`.
+
+        Parameters
+        ----------
+        **columns
+            Tensors with an entry for each row.
+
+        Returns
+        -------
+        Rows
+            New rows. These stay as they are.
+        """
         return replace(self, columns={**self.columns, **columns})
 
     def of_classes(self, classes: Sequence[int] | Tensor) -> "Rows":
+        """Select rows by their labels.
+
+        Parameters
+        ----------
+        classes
+            The labels to keep.
+
+        Returns
+        -------
+        Rows
+            In their order.
+        """
         return self[torch.isin(self.y, torch.as_tensor(classes, dtype=self.y.dtype))]
 
     def hold_out(self, every: int) -> tuple["Rows", "Rows"]:
-        """Split off the last one in `every` rows of each class: (the rest, those held out).
+        """Split off the last rows of each class, so that neighbours in time stay on the same side.
 
-        The last rows, not scattered ones, so that neighbours in time stay on the same side.
+        Parameters
+        ----------
+        every
+            One row in so many is held out.
+
+        Returns
+        -------
+        tuple of Rows
+            The rest, and those held out.
         """
         held = torch.zeros(len(self), dtype=torch.bool)
         for label in self.y.unique():

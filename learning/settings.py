@@ -11,6 +11,7 @@ MAX_WEIGHTS = 50_000_000
 """Of one network."""
 
 Activation = Literal["relu", "leaky_relu", "sigmoid", "tanh"]
+"""The name of a hidden layer's activation."""
 Precision = Literal["float32", "bfloat16"]
 CodecName = Literal["none", "float16", "int8", "top_k"]
 

@@ -17,10 +17,12 @@ class Vector:
 
     @property
     def values(self) -> Tensor:
+        """The flat float32 tensor. Never change it in place."""
         return self._values.get() if isinstance(self._values, Pending) else self._values
 
     @property
     def pending(self) -> Pending[Tensor] | None:
+        """What the values wait for, or None once they are known."""
         return self._values if isinstance(self._values, Pending) and not self._values.done else None
 
 
@@ -35,7 +37,15 @@ def derived(function: Callable[..., Tensor], *inputs: Vector) -> Tensor | Pendin
 
 
 class Weights(Vector):
-    """One flat float32 vector, which includes BatchNorm's running statistics."""
+    """A network's weights. `new - old` is a `Change`, which can be added to weights.
+
+    Parameters
+    ----------
+    network
+        Their architecture.
+    values
+        One flat float32 vector, which includes BatchNorm's running statistics.
+    """
 
     def __init__(self, network: Network, values: Tensor | Pending[Tensor]) -> None:
         super().__init__(values, network.size)
@@ -43,12 +53,45 @@ class Weights(Vector):
 
     @classmethod
     def initial(cls, network: Network, seed: int) -> "Weights":
+        """Draw the weights with which a network starts.
+
+        Parameters
+        ----------
+        network
+            The architecture.
+        seed
+            One seed gives one result.
+
+        Returns
+        -------
+        Weights
+            Untrained.
+        """
         return cls(network, network.flatten(network.initial(seed)))
 
     def tensors(self) -> dict[str, Tensor]:
+        """Look at the weights layer by layer.
+
+        Returns
+        -------
+        dict of Tensor
+            Views of `values`, by the names of `network.layout`.
+        """
         return self.network.split(self.values)
 
     def with_values(self, values: Tensor | Pending[Tensor]) -> "Weights":
+        """Make other weights of the same network.
+
+        Parameters
+        ----------
+        values
+            A flat vector of the same size.
+
+        Returns
+        -------
+        Weights
+            New weights. These stay as they are.
+        """
         return Weights(self.network, values)
 
     def __add__(self, change: "Change") -> "Weights":
@@ -59,7 +102,15 @@ class Weights(Vector):
 
 
 class Change(Vector):
-    """A difference of weights. Unlike weights, it can be thinned, and the rest sent later."""
+    """A difference of weights. Unlike weights, it can be thinned, and the rest sent later.
+
+    Parameters
+    ----------
+    values
+        The differences.
+    size
+        Their number, which is needed only while they are pending.
+    """
 
     def __init__(self, values: Tensor | Pending[Tensor], size: int = 0) -> None:
         super().__init__(values, values.numel() if isinstance(values, Tensor) else size)
@@ -72,7 +123,20 @@ class Change(Vector):
 
 
 def weighted_mean(models: Sequence[Weights], shares: Iterable[float] | None = None) -> Weights:
-    """The mean of weights of one network. The shares need not add up to 1."""
+    """The mean of weights of one network.
+
+    Parameters
+    ----------
+    models
+        At least one.
+    shares
+        One for each, which need not add up to 1. Equal if they are not given, or all 0.
+
+    Returns
+    -------
+    Weights
+        Of the same network.
+    """
     shares = [1.0] * len(models) if shares is None else list(shares)
     total = sum(shares)
 

@@ -1,1 +1,1 @@
-"""Data sources, and how their rows are split, scaled and dealt to the clients."""
+"""Data sources, and how their rows are split, scaled and assigned to the clients."""

@@ -5,11 +5,9 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
 from learning.data.audit.names import declared_role
-from learning.data.audit.names import is_time as is_time
-from learning.data.dataset import Ints, Raw, cached_rows
+from learning.data.dataset import Raw, cached_rows
 from learning.inputs.errors import InputError
 from learning.inputs.names import listed, plain
 from learning.inputs.tables import UNNAMED, numbers_or_gaps
@@ -17,17 +15,14 @@ from learning.inputs.tables import UNNAMED, numbers_or_gaps
 TIME_AXIS_NAMES = ("t", plain(f"{UNNAMED}0"))
 
 
-def why_no_input(cells: pd.Series, order: Ints, continues: NDArray[np.bool_]) -> str | None:
-    """Why a column of one signal file is no signal, where that file alone can tell.
-
-    `order` lists the rows in time, and `continues` marks its steps within one recording.
-    """
+def why_no_input(cells: pd.Series) -> str | None:
+    """Why a column of one signal file is no signal, where that file alone can tell."""
     name = str(cells.name)
     is_axis = plain(name) in TIME_AXIS_NAMES
     if (is_axis or name.startswith(UNNAMED)) and cells.dtype.kind in "iuf":
-        values = cells.to_numpy(np.float64)[order]
+        values = cells.to_numpy(np.float64)
         with np.errstate(invalid="ignore"):
-            steps = np.diff(values)[continues]
+            steps = np.diff(values)
             counts = values[0] == 0 or not (values % 1).any()
             if (steps > 0).all() and (is_axis or (counts and np.allclose(steps, steps[:1], 0.01))):
                 return "a time"

@@ -8,8 +8,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-Floats = NDArray[np.float32]
+Float32s = NDArray[np.float32]
 Ints = NDArray[np.int64]
+"""An array of labels, indices or counts."""
 Raw = NDArray[np.floating[Any]]
 """Unscaled values, in either precision."""
 
@@ -18,7 +19,15 @@ SCALED_LIMIT = 1000.0
 
 
 class Holder(NamedTuple):
-    """A client that is to be given data."""
+    """A client that is to be given data.
+
+    Parameters
+    ----------
+    name, platform
+        Its name in the logs, and its key under `platforms`.
+    catalogue_number
+        Its NORAD number, if its orbit came with one.
+    """
 
     name: str
     platform: str
@@ -38,7 +47,7 @@ class Caveat(NamedTuple):
 class Labelled:
     """Rows by channels, each row's index in `Dataset.classes`, and its working condition."""
 
-    x: Floats
+    x: Float32s
     y: Ints
     condition: Ints | None = None
 
@@ -63,7 +72,7 @@ class Scaler:
     mean: NDArray[np.float64]
     scale: NDArray[np.float64]
 
-    def apply(self, raw: Raw) -> Floats:
+    def apply(self, raw: Raw) -> Float32s:
         scaled = np.empty(raw.shape, np.float32)
         step = cached_rows(raw)
         with np.errstate(over="ignore"):

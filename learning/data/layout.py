@@ -8,7 +8,7 @@ from learning.inputs.header import Dialect
 from learning.inputs.settings import Settings
 
 
-def _listed(value: object) -> object:
+def as_list(value: object) -> object:
     return [value] if isinstance(value, str | int | float) else value
 
 
@@ -28,7 +28,7 @@ Title = Annotated[str, Field(coerce_numbers_to_str=True)]
 class FillValues(Settings):
     """The key of every source whose values a user hands over."""
 
-    fill_values: Annotated[tuple[float, ...], BeforeValidator(_listed)] = ()
+    fill_values: Annotated[tuple[float, ...], BeforeValidator(as_list)] = ()
     """Numbers that mean "missing", such as -999. A table's rows that hold one are dropped. In a
     recording, short runs of them are interpolated and long ones cut out."""
 
@@ -51,7 +51,7 @@ class FileLayout(FillValues):
 class TableLayout(FileLayout):
     """The keys that turn a file into one row for each sample and one column for each channel."""
 
-    sheets: Annotated[tuple[Title, ...], BeforeValidator(_listed)] = ()
+    sheets: Annotated[tuple[Title, ...], BeforeValidator(as_list)] = ()
     """The sheets of a workbook that are read. Without them, all that hold telemetry."""
     channel_column: Title | None = None
     """In a table with a row for each channel and time, the column that names the channel. Without

@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, field_validator, model_validator
 
-from learning.data.layout import FileLayout, FillValues, TableLayout
+from learning.data.layout import FileLayout, FillValues, TableLayout, as_list
 from learning.inputs.settings import InputPath, Settings
 
 MAX_ROWS_PER_CLIENT = 10_000_000
@@ -18,13 +18,9 @@ def _as_text(value: object) -> object:
     return str(value) if isinstance(value, int | float) else value
 
 
-def _as_list(value: object) -> object:
-    return [value] if isinstance(value, str | int | float) else value
-
-
 Name = Annotated[str, BeforeValidator(_as_text)]
-Names = Annotated[tuple[Name, ...], BeforeValidator(_as_list)]
-SomeNames = Annotated[tuple[Name, ...], Field(min_length=1), BeforeValidator(_as_list)]
+Names = Annotated[tuple[Name, ...], BeforeValidator(as_list)]
+SomeNames = Annotated[tuple[Name, ...], Field(min_length=1), BeforeValidator(as_list)]
 
 
 class SourceSettings(Settings):
@@ -39,7 +35,7 @@ class SourceSettings(Settings):
     faults_per_client: tuple[int, int] | None = None
     """How many of its platform's faults a client holds: a number, or [fewest, most]. Else all."""
     dirichlet_alpha: float | None = Field(None, ge=0.001, le=1e6)
-    """Deal each fault in Dirichlet shares, the more uneven the smaller this is. Else evenly."""
+    """Divide each fault in Dirichlet shares, the more uneven the smaller this is. Else evenly."""
     rows_per_client: int | None = Field(None, ge=10, le=MAX_ROWS_PER_CLIENT)
     """The most rows for a client, counted before the split. Without it, all rows are used."""
     test_fraction: float = Field(0.3, gt=0, lt=1)
@@ -76,7 +72,7 @@ class SourceSettings(Settings):
 
 
 class PoolSettings(SourceSettings):
-    """The keys of the sources whose rows are split and dealt from one pool."""
+    """The keys of the sources whose rows are split and partitioned from one pool."""
 
     split: Literal["grouped", "random", "time"] = "grouped"
     """`grouped` keeps episodes, events and blocks of time together. `time` trains on the past and

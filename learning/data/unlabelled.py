@@ -9,14 +9,15 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from learning.data.columns import is_time, matrix
+from learning.data.audit.names import is_time
+from learning.data.columns import matrix
 from learning.data.dataset import Raw
 from learning.data.layout import TableReading
 from learning.data.sources.recordings import signals
 from learning.data.sources.recordings.manifest import Entry, read_manifest, variable_names
-from learning.data.sources.table.telemetry import read_new
+from learning.data.sources.table.reading import read_new
 from learning.inputs.errors import InputError
-from learning.inputs.names import listed, plain
+from learning.inputs.names import listed, plain, spellings
 from learning.inputs.tables import cell_error, check_size, find_column, optional_column
 
 
@@ -72,7 +73,7 @@ def _table_rows(
     path: Path, channels: Sequence[str], reading: Mapping[str, Any]
 ) -> tuple[Raw, pd.DataFrame]:
     table, time = read_new(path, channels, reading), reading.get("time")
-    spelling = {plain(column): column for column in table.columns}
+    spelling = spellings(table.columns)
     if len(lacking := [name for name in channels if plain(name) not in spelling]) > 1:
         raise InputError(f"{path}: lacks the columns {listed(lacking)}, which the model reads")
     columns = [spelling.get(plain(name)) or find_column(table, name, path) for name in channels]

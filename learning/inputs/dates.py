@@ -1,6 +1,8 @@
 """Read dates as people and their programs write them, where they have only one reading."""
 
+import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 MONTH = f"({'|'.join(MONTHS)})" + r"(?:uary|ruary|ch|il|e|y|ust|t?ember|t|ober)?\.?"
@@ -14,6 +16,12 @@ YEAR_LAST = r"^(\d\d?){0}(\d\d?){0}(\d\d\d\d)"
 DAY_OF_YEAR = r"[0-9]{4}-[0-9]{3}([T ]|$)"
 LEAP_SECOND = r":59:60(\.\d+)?"
 HALF_DAY = r"(?i)\s*[AP]M$"
+
+
+def in_utc(dates: "pd.Series | pd.Index", unit: str) -> NDArray[np.datetime64]:
+    """Dates, or ISO 8601 text, in UTC and in a unit such as `us`. One without a zone is in UTC."""
+    parsed = pd.DatetimeIndex(pd.to_datetime(dates, utc=True, format="ISO8601", cache=False))
+    return parsed.tz_localize(None).to_numpy(f"datetime64[{unit}]")
 
 
 def parse_dates(text: pd.Series) -> pd.Series:

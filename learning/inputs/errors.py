@@ -13,10 +13,12 @@ class SettingError(InputError):
 
     @property
     def key(self) -> str:
+        """The scenario's key, such as `data.label`."""
         return str(self.args[0])
 
     @property
     def problem(self) -> str:
+        """The cause and the remedy."""
         return str(self.args[1])
 
     def __str__(self) -> str:

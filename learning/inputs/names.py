@@ -36,33 +36,51 @@ def quoted(name: object) -> str:
 
 
 def listed(names: Iterable[object]) -> str:
+    """Put names into a message.
+
+    Parameters
+    ----------
+    names
+        Any number of them.
+
+    Returns
+    -------
+    str
+        The first few in quotes, and how many more there are.
+    """
     names = list(names)
     more = f" and {len(names) - SHOWN_NAMES} more" if len(names) > SHOWN_NAMES else ""
     return ", ".join(map(quoted, names[:SHOWN_NAMES])) + more
 
 
-def nearest(word: str, choices: Iterable[str]) -> str | None:
+def nearest(word: str, choices: Iterable[str], likeness: float = 0.6) -> str | None:
     """The choice that a mistyped word most likely meant."""
-    spelled = _spellings(choices)
-    matches = difflib.get_close_matches(plain(word), spelled, n=1)
+    spelled = spellings(choices)
+    matches = difflib.get_close_matches(plain(word), spelled, n=1, cutoff=likeness)
     return spelled[matches[0]] if matches else None
 
 
 def suggestion(name: str, known: Iterable[str]) -> str:
     """The remedy for an unknown name: the nearest known one, or else the choice."""
-    choices = _spellings(known).values()
+    choices = spellings(known).values()
     if (guess := nearest(name, choices)) is not None:
         return f"did you mean {quoted(guess)}?"
     return f"choose from {listed(choices)}"
 
 
-def _spellings(names: Iterable[str]) -> dict[str, str]:
+def spellings(names: Iterable[str]) -> dict[str, str]:
+    """Each name by its plain form. Of two that are alike, the last."""
     return {plain(name): name for name in names}
+
+
+def places_of(names: Iterable[str]) -> dict[str, int]:
+    """Each name's place by its plain form. Of two that are alike, the last."""
+    return {plain(name): place for place, name in enumerate(names)}
 
 
 def positions(wanted: Iterable[str], known: Sequence[str], key: str, kind: str) -> list[int]:
     """Where each name that the setting `key` lists stands among the known names of its kind."""
-    places = {plain(name): place for place, name in enumerate(known)}
+    places = places_of(known)
     found = []
     for name in wanted:
         if plain(name) not in places:

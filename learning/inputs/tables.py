@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from learning.inputs.csv_reader import COMMA_NUMBER, find_layout, read_csv
-from learning.inputs.dates import parse_dates
+from learning.inputs.dates import in_utc, parse_dates
 from learning.inputs.errors import InputError
 from learning.inputs.header import NOT_A_NUMBER, Dialect
 from learning.inputs.names import listed, plain, quoted, suggestion
@@ -165,7 +165,7 @@ def times(table: pd.DataFrame, column: str, path: Path) -> Times:
         return numbers(table, column, path)
     if not pd.api.types.is_datetime64_any_dtype(cells):
         cells = parse_dates(cells.astype("string"))
-    stamps = pd.to_datetime(cells, utc=True).dt.tz_localize(None).to_numpy("datetime64[us]")
+    stamps = in_utc(cells, "us")
     if np.isnat(stamps).any():
         remedy = "write times with the year first, as in 2027-01-31 12:00:00, or all as numbers"
         raise cell_error(table, column, path, np.isnat(stamps), remedy)

@@ -6,11 +6,9 @@ from typing import Any, NamedTuple
 
 from pydantic import Field
 
-from learning.inputs.settings import Settings
-from learning.interface import Fleet, Peer, Process, Reply, Step
+from learning import Fleet, Peer, Process, Reply, Settings, Step, Weights
 from learning.methods.fedavg import deliver
 from learning.methods.parts import turns_per_round
-from learning.weights import Weights
 
 
 class Schedule(Settings):

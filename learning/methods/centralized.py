@@ -4,13 +4,19 @@ import math
 
 from pydantic import Field
 
-from learning.inputs.settings import Settings
-from learning.interface import Client, Fleet, Process, by_platform
-from learning.jobs import AdamState, Train
-from learning.losses import supervised
+from learning import (
+    AdamState,
+    Client,
+    Fleet,
+    Process,
+    Rows,
+    Settings,
+    Train,
+    by_platform,
+    supervised,
+)
 from learning.methods.fedavg import deliver
 from learning.methods.parts import cosine_rate, turns_per_round
-from learning.rows import Rows
 
 
 class Options(Settings):

@@ -11,16 +11,30 @@ from pydantic import Field
 from torch import Tensor
 from torch.nn.functional import softplus
 
-from learning.inputs.settings import Settings
-from learning.interface import Client, Fleet, Peer, Process, Reply
-from learning.jobs import AdamState, Frozen, Infer, Terms, Train
-from learning.losses import cross_entropy, distillation, soften, supervised
+from learning import (
+    AdamState,
+    Batch,
+    Client,
+    Fleet,
+    Frozen,
+    Infer,
+    Mlp,
+    Model,
+    Peer,
+    Process,
+    Reply,
+    Rows,
+    Settings,
+    Terms,
+    Train,
+    Weights,
+    cross_entropy,
+    distillation,
+    soften,
+    supervised,
+    weighted_mean,
+)
 from learning.methods.fedavg import deliver
-from learning.models.networks import Mlp
-from learning.rows import Rows
-from learning.training.batches import Batch
-from learning.training.model import Model
-from learning.weights import Weights, weighted_mean
 
 DISCRIMINATOR_HIDDEN = (64,)
 BANDWIDTHS = (0.25, 0.5, 1.0, 2.0, 4.0)

@@ -4,10 +4,9 @@ from functools import partial
 
 from pydantic import Field
 
-from learning.interface import Fleet, Process
+from learning import Fleet, Process, Weights, weighted_mean
 from learning.methods.asynchronous import Arrival, Schedule, serve
 from learning.methods.fedavg import local_update
-from learning.weights import Weights, weighted_mean
 
 
 class Options(Schedule):

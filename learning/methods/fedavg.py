@@ -1,12 +1,22 @@
 """FedAvg (McMahan et al., 2017): average the clients' weights by row count, for each platform."""
 
-from collections.abc import Iterable
-from typing import NamedTuple
+from collections.abc import Callable, Iterable
+from typing import Any, NamedTuple
 
-from learning.interface import Client, Fleet, Process, Step, adopt, by_platform
-from learning.jobs import Train
-from learning.losses import supervised
-from learning.weights import Weights, weighted_mean
+from learning import (
+    Client,
+    Fleet,
+    Process,
+    Reply,
+    Step,
+    Terms,
+    Train,
+    Weights,
+    adopt,
+    by_platform,
+    supervised,
+    weighted_mean,
+)
 
 
 class Update(NamedTuple):
@@ -14,10 +24,16 @@ class Update(NamedTuple):
     rows: int
 
 
-def local_update(client: Client, weights: Weights, options: object) -> Process[Update]:
+def train(
+    client: Client, weights: Weights, loss: Callable[..., Terms], **more: Any
+) -> Process[Update]:
     client.deploy(weights)
-    trained = yield Train(supervised, model=weights, batch=client.rows)
+    trained = yield Train(loss, model=weights, batch=client.rows, **more)
     return Update(trained.weights, len(client.rows))
+
+
+def local_update(client: Client, weights: Weights, options: object) -> Process[Update]:
+    return train(client, weights, supervised)
 
 
 def average(updates: Iterable[Update]) -> Weights:
@@ -30,12 +46,20 @@ def deliver(fleet: Fleet, models: dict[str, Weights]) -> Process[None]:
     yield fleet.ask(fleet.region, adopt, lambda client: models[client.platform], everyone=True)
 
 
-def relay(fleet: Fleet, options: object, step: Step = local_update) -> Process[None]:
+def relay(
+    fleet: Fleet,
+    options: object,
+    step: Step = local_update,
+    aggregate: Callable[[Fleet, list[Reply], Any], Process[dict[str, Weights]]] | None = None,
+) -> Process[None]:
+    """Other methods replace the clients' `step`, or `aggregate` the replies in their own way."""
     models = fleet.mission.initial_models()
     for _ in fleet.rounds():
         clients = yield fleet.select()
         replies = yield fleet.ask(clients, step, lambda client: models[client.platform])
-        for platform, updates in by_platform(replies).items():
-            models[platform] = average(updates)
+        if aggregate:
+            models.update((yield from aggregate(fleet, replies, options)))
+        else:
+            models.update({name: average(own) for name, own in by_platform(replies).items()})
         fleet.deploy(models)
     yield from deliver(fleet, models)

@@ -6,11 +6,17 @@ from typing import TypeAlias
 import torch
 from torch import Tensor
 
-from learning.interface import Client, Fleet, Process, by_platform
-from learning.jobs import Train
-from learning.losses import supervised
-from learning.mission import Mission
-from learning.weights import Change, Weights
+from learning import (
+    Change,
+    Client,
+    Fleet,
+    Mission,
+    Process,
+    Train,
+    Weights,
+    by_platform,
+    supervised,
+)
 
 Layers: TypeAlias = Mapping[str, Tensor]
 

@@ -8,13 +8,10 @@ import torch
 from pydantic import Field
 from torch import Tensor
 
-from learning.inputs.errors import SettingError
-from learning.interface import Client, Fleet, Peer, Process
+from learning import Change, Client, Fleet, Peer, Process, SettingError, Training, Weights
 from learning.methods import fedavg
 from learning.methods.asynchronous import Arrival, Schedule, serve
 from learning.methods.parts import turns_per_round
-from learning.settings import Training
-from learning.weights import Change, Weights
 
 PAPER_BUFFER_SIZE = 10
 

@@ -6,16 +6,24 @@ from typing import Literal
 import torch
 from pydantic import Field
 
-from learning.inputs.settings import Settings
-from learning.interface import Fleet, Process, by_platform
-from learning.jobs import Infer, Terms, Train
-from learning.losses import distillation, soften
-from learning.methods.fedavg import average, deliver, local_update
+from learning import (
+    Batch,
+    Fleet,
+    Infer,
+    Model,
+    Process,
+    Reply,
+    Rows,
+    Settings,
+    Terms,
+    Train,
+    Weights,
+    by_platform,
+    distillation,
+    soften,
+)
+from learning.methods import fedavg
 from learning.methods.parts import needs_reference
-from learning.rows import Rows
-from learning.training.batches import Batch
-from learning.training.model import Model
-from learning.weights import Weights
 
 
 class Options(Settings):
@@ -50,16 +58,16 @@ def fuse(
     return fused
 
 
+def aggregate(fleet: Fleet, replies: list[Reply], options: Options) -> Process[dict[str, Weights]]:
+    models = {}
+    for platform, updates in by_platform(replies).items():
+        ensemble = [reply.value for reply in replies] if options.teachers == "all" else updates
+        teachers = [update.weights for update in ensemble]
+        rows = fleet.reference[platform]
+        models[platform] = yield from fuse(fedavg.average(updates), teachers, rows, options)
+    return models
+
+
 def relay(fleet: Fleet, options: Options) -> Process[None]:
     needs_reference(fleet)
-    models = fleet.mission.initial_models()
-    for _ in fleet.rounds():
-        clients = yield fleet.select()
-        replies = yield fleet.ask(clients, local_update, lambda client: models[client.platform])
-        for platform, updates in by_platform(replies).items():
-            ensemble = [reply.value for reply in replies] if options.teachers == "all" else updates
-            teachers = [update.weights for update in ensemble]
-            rows = fleet.reference[platform]
-            models[platform] = yield from fuse(average(updates), teachers, rows, options)
-        fleet.deploy(models)
-    yield from deliver(fleet, models)
+    yield from fedavg.relay(fleet, options, aggregate=aggregate)

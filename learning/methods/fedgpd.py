@@ -7,14 +7,23 @@ import torch
 from pydantic import Field
 from torch import Tensor
 
-from learning.inputs.settings import Settings
-from learning.interface import Client, Fleet, Process, by_platform
-from learning.jobs import Infer, Terms, Train
-from learning.losses import ClassMeans, cross_entropy, lookup, soften
-from learning.methods.fedavg import Update, average, deliver
-from learning.training.batches import Batch
-from learning.training.model import Model
-from learning.weights import Weights
+from learning import (
+    Batch,
+    ClassMeans,
+    Client,
+    Fleet,
+    Infer,
+    Model,
+    Process,
+    Settings,
+    Terms,
+    Weights,
+    by_platform,
+    cross_entropy,
+    lookup,
+    soften,
+)
+from learning.methods.fedavg import Update, average, deliver, train
 
 
 class Options(Settings):
@@ -45,18 +54,11 @@ def prototype_distillation(
 def local_update(
     client: Client, download: Download, options: Options
 ) -> Process[tuple[Update, ClassMeans]]:
-    client.deploy(download.weights)
     prototypes, known = download.prototypes.table(len(client.mission.classes))
-    trained = yield Train(
-        prototype_distillation,
-        model=download.weights,
-        batch=client.rows,
-        prototypes=prototypes,
-        known=known,
-        options=options,
-    )
-    output = yield Infer(trained.weights, client.rows)
-    return Update(trained.weights, len(client.rows)), ClassMeans.of(client.rows.y, output.features)
+    more = {"prototypes": prototypes, "known": known, "options": options}
+    update = yield from train(client, download.weights, prototype_distillation, **more)
+    output = yield Infer(update.weights, client.rows)
+    return update, ClassMeans.of(client.rows.y, output.features)
 
 
 def no_prototypes(weights: Weights) -> ClassMeans:

@@ -7,13 +7,19 @@ from typing import NamedTuple
 
 import networkx as nx
 
-from learning.inputs.errors import SettingError
-from learning.interface import Fleet, Node, Peer, Process, Satellite
-from learning.jobs import Train
-from learning.losses import supervised
+from learning import (
+    DAY_S,
+    Fleet,
+    Node,
+    Peer,
+    Process,
+    Satellite,
+    SettingError,
+    Train,
+    Weights,
+    supervised,
+)
 from learning.methods.fedavg import Update, average
-from learning.units import DAY_S
-from learning.weights import Weights
 
 
 class Download(NamedTuple):

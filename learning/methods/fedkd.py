@@ -6,16 +6,25 @@ from typing import Annotated, Literal, NamedTuple
 
 from pydantic import Field
 
-from learning.inputs.settings import Settings
-from learning.interface import Client, Fleet, Peer, Process, adopt
-from learning.jobs import Terms, Train
-from learning.losses import cross_entropy, squared_error
+from learning import (
+    Batch,
+    Client,
+    Fleet,
+    Mission,
+    Mlp,
+    Model,
+    Peer,
+    Process,
+    Settings,
+    Terms,
+    Train,
+    Weights,
+    adopt,
+    cross_entropy,
+    squared_error,
+    weighted_mean,
+)
 from learning.methods.low_rank import Compressed, compress, number_count, restored
-from learning.mission import Mission
-from learning.models.networks import Mlp
-from learning.training.batches import Batch
-from learning.training.model import Model
-from learning.weights import Weights, weighted_mean
 
 
 class Options(Settings):

@@ -6,15 +6,20 @@ import torch
 from pydantic import Field
 from torch import Tensor
 
-from learning.inputs.settings import Settings
-from learning.interface import Client, Fleet, Process
-from learning.jobs import Frozen, Terms, Train
-from learning.losses import supervised
+from learning import (
+    Batch,
+    Client,
+    Fleet,
+    Frozen,
+    Model,
+    Process,
+    Settings,
+    Terms,
+    Weights,
+    supervised,
+)
 from learning.methods import fedavg
 from learning.methods.fedavg import Update
-from learning.training.batches import Batch
-from learning.training.model import Model
-from learning.weights import Weights
 
 
 class Options(Settings):
@@ -35,11 +40,7 @@ def proximal(model: Model, download: Model, batch: Batch, mu: float) -> Terms:
 
 
 def local_update(client: Client, weights: Weights, options: Options) -> Process[Update]:
-    client.deploy(weights)
-    trained = yield Train(
-        proximal, model=weights, download=Frozen(weights), batch=client.rows, mu=options.mu
-    )
-    return Update(trained.weights, len(client.rows))
+    return fedavg.train(client, weights, proximal, download=Frozen(weights), mu=options.mu)
 
 
 def relay(fleet: Fleet, options: Options) -> Process[None]:

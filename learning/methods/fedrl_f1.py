@@ -3,16 +3,21 @@
 import torch
 from pydantic import Field
 
-from learning.inputs.settings import Settings
-from learning.interface import Client, Fleet, Process
-from learning.jobs import Frozen, Terms, Train
-from learning.losses import supervised
+from learning import (
+    Batch,
+    Client,
+    Fleet,
+    Frozen,
+    Model,
+    Process,
+    Settings,
+    Terms,
+    Weights,
+    supervised,
+)
 from learning.methods import fedavg
 from learning.methods.fedavg import Update
 from learning.methods.fedprox import distance
-from learning.training.batches import Batch
-from learning.training.model import Model
-from learning.weights import Weights
 
 
 class Options(Settings):
@@ -26,11 +31,7 @@ def penalised(model: Model, download: Model, batch: Batch, options: Options) -> 
 
 
 def local_update(client: Client, weights: Weights, options: Options) -> Process[Update]:
-    client.deploy(weights)
-    trained = yield Train(
-        penalised, model=weights, download=Frozen(weights), batch=client.rows, options=options
-    )
-    return Update(trained.weights, len(client.rows))
+    return fedavg.train(client, weights, penalised, download=Frozen(weights), options=options)
 
 
 def relay(fleet: Fleet, options: Options) -> Process[None]:

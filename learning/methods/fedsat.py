@@ -3,16 +3,15 @@
 from collections import Counter
 from dataclasses import dataclass, field
 
-from learning.interface import Fleet, Peer, Process
+from learning import Fleet, Peer, Process, Weights
 from learning.methods.asynchronous import Arrival, Schedule, serve
 from learning.methods.fedavg import Update, local_update
-from learning.weights import Weights
 
 Options = Schedule
 
 
 @dataclass
-class Ledger:
+class LatestUploads:
     """Each client's previous upload, and the rows of all the clients heard from, by platform."""
 
     previous: dict[Peer, Weights] = field(default_factory=dict)
@@ -30,4 +29,4 @@ class Ledger:
 
 
 def relay(fleet: Fleet, options: Options) -> Process[None]:
-    yield from serve(fleet, options, local_update, Ledger().merge)
+    yield from serve(fleet, options, local_update, LatestUploads().merge)

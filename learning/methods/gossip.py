@@ -4,11 +4,7 @@ import math
 
 from pydantic import Field
 
-from learning.inputs.settings import Settings
-from learning.interface import Peer, Process, Satellite
-from learning.jobs import Train
-from learning.losses import supervised
-from learning.weights import weighted_mean
+from learning import Peer, Process, Satellite, Settings, Train, supervised, weighted_mean
 
 HOP_MARGIN = 1.25
 """A round waits this many times as long as a model needs for one hop, for queues."""

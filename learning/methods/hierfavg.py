@@ -4,10 +4,8 @@ from collections import Counter
 
 from pydantic import Field
 
-from learning.inputs.settings import Settings
-from learning.interface import Fleet, Process, by_platform
+from learning import Fleet, Process, Settings, Weights, by_platform
 from learning.methods.fedavg import Update, average, deliver, local_update
-from learning.weights import Weights
 
 
 class Options(Settings):

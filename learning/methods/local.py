@@ -1,7 +1,6 @@
 """The control without federation: each client trains on its own rows, and nothing is sent."""
 
-from learning.interface import Client, Fleet, Process
-from learning.losses import supervised
+from learning import Client, Fleet, Process, supervised
 from learning.methods.parts import train_on_board
 
 

@@ -6,9 +6,7 @@ from typing import TypeAlias
 import torch
 from torch import Tensor
 
-from learning.jobs import Compute
-from learning.models.networks import Network
-from learning.weights import Change
+from learning import Change, Compute, Network
 
 Compressed: TypeAlias = Mapping[str, tuple[Tensor, ...]]
 """For each tensor of a network, the tensor itself or two factors whose product stands for it."""

@@ -4,12 +4,18 @@ import math
 from collections.abc import Callable
 from typing import Any
 
-from learning.inputs.errors import SettingError
-from learning.interface import Client, Fleet, Process
-from learning.jobs import Infer, Terms, Train
-from learning.losses import balanced_accuracy
-from learning.rows import Rows
-from learning.weights import Weights
+from learning import (
+    Client,
+    Fleet,
+    Infer,
+    Process,
+    Rows,
+    SettingError,
+    Terms,
+    Train,
+    Weights,
+    balanced_accuracy,
+)
 
 
 def train_on_board(client: Client, loss: Callable[..., Terms], **arguments: Any) -> Process[None]:

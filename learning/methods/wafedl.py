@@ -2,10 +2,9 @@
 
 from collections.abc import Sequence
 
-from learning.interface import Fleet, Process, Reply
-from learning.methods.fedavg import deliver, local_update
+from learning import Fleet, Process, Reply, Weights, weighted_mean
+from learning.methods import fedavg
 from learning.methods.parts import needs_reference, validate
-from learning.weights import Weights, weighted_mean
 
 
 def average_by_accuracy(fleet: Fleet, replies: Sequence[Reply]) -> Process[Weights]:
@@ -18,14 +17,14 @@ def average_by_accuracy(fleet: Fleet, replies: Sequence[Reply]) -> Process[Weigh
     return weighted_mean([reply.value.weights for reply in replies], accuracies)
 
 
+def aggregate(fleet: Fleet, replies: list[Reply], options: object) -> Process[dict[str, Weights]]:
+    models = {}
+    for platform in fleet.mission.networks:
+        if own := [reply for reply in replies if reply.client.platform == platform]:
+            models[platform] = yield from average_by_accuracy(fleet, own)
+    return models
+
+
 def relay(fleet: Fleet, options: object) -> Process[None]:
     needs_reference(fleet)
-    models = fleet.mission.initial_models()
-    for _ in fleet.rounds():
-        clients = yield fleet.select()
-        replies = yield fleet.ask(clients, local_update, lambda client: models[client.platform])
-        for platform in models:
-            if own := [reply for reply in replies if reply.client.platform == platform]:
-                models[platform] = yield from average_by_accuracy(fleet, own)
-        fleet.deploy(models)
-    yield from deliver(fleet, models)
+    yield from fedavg.relay(fleet, options, aggregate=aggregate)

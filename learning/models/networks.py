@@ -29,6 +29,16 @@ ACTIVATIONS: Mapping[Activation, Callable[[Tensor], Tensor]] = {
 
 
 class Output(NamedTuple):
+    """What a network gives for some rows.
+
+    Attributes
+    ----------
+    features
+        [..., feature_width], the classifier's input.
+    logits
+        [..., classes]
+    """
+
     features: Tensor
     logits: Tensor
 
@@ -52,12 +62,21 @@ class Pass(NamedTuple):
 
 
 class Network(ABC):
-    """An architecture. It holds no weights, and equal architectures compare equal."""
+    """An architecture. It holds no weights, and equal architectures compare equal.
+
+    Attributes
+    ----------
+    inputs, classes
+        The widths of its input and of its logits.
+    channels
+        The names of its inputs. Without them, it reads the columns of any rows in order.
+    stackable
+        Whether several jobs can run as one stack.
+    """
 
     inputs: int
     classes: int
     channels: Channels
-    """The names of its inputs. Without them, it reads the columns of any rows in order."""
     stackable: bool
 
     @property
@@ -67,7 +86,8 @@ class Network(ABC):
 
     @property
     @abstractmethod
-    def feature_width(self) -> int: ...
+    def feature_width(self) -> int:
+        """The width of the classifier's input."""
 
     @property
     @abstractmethod
@@ -75,26 +95,77 @@ class Network(ABC):
         """Of one forward pass."""
 
     @abstractmethod
-    def initial(self, seed: int) -> Mapping[str, Tensor]: ...
+    def initial(self, seed: int) -> Mapping[str, Tensor]:
+        """Draw the tensors with which it starts.
+
+        Parameters
+        ----------
+        seed
+            One seed gives one result.
+
+        Returns
+        -------
+        mapping of Tensor
+            By the names of `layout`.
+        """
 
     @abstractmethod
     def forward(self, tensors: Mapping[str, Tensor], x: Tensor, training: Pass | None) -> Output:
-        """Every tensor, and `x`, has a leading job axis."""
+        """Run a stack of models.
+
+        Parameters
+        ----------
+        tensors
+            By the names of `layout`, each with a leading job axis.
+        x
+            [jobs, rows, inputs]
+        training
+            None for eval mode.
+
+        Returns
+        -------
+        Output
+            Each [jobs, rows, ...].
+        """
 
     @abstractmethod
     def variant(self, **changes: Any) -> "Network":
-        """The same network with other fields of `Mlp`, as far as it has them."""
+        """Make a network like this one.
+
+        Parameters
+        ----------
+        **changes
+            Other fields of `Mlp`, as far as it has them, such as `batch_norm=True`.
+
+        Returns
+        -------
+        Network
+            This one stays as it is.
+        """
 
     @cached_property
     def size(self) -> int:
+        """The number of its weights, with BatchNorm's running statistics."""
         return sum(math.prod(entry.shape) for entry in self.layout.values())
 
     @cached_property
     def trainable_size(self) -> int:
+        """The number of those that are trained."""
         return sum(math.prod(entry.shape) for entry in self.layout.values() if entry.trainable)
 
     def split(self, values: Tensor) -> dict[str, Tensor]:
-        """Named views of a flat vector."""
+        """Cut a flat vector into its tensors.
+
+        Parameters
+        ----------
+        values
+            [size]
+
+        Returns
+        -------
+        dict of Tensor
+            Views, by the names of `layout`.
+        """
         pieces = values.split([math.prod(entry.shape) for entry in self.layout.values()])
         return {
             name: piece.view(entry.shape)
@@ -102,6 +173,18 @@ class Network(ABC):
         }
 
     def flatten(self, tensors: Mapping[str, Tensor]) -> Tensor:
+        """Undo `split`.
+
+        Parameters
+        ----------
+        tensors
+            By the names of `layout`.
+
+        Returns
+        -------
+        Tensor
+            [size]
+        """
         return torch.cat([tensors[name].reshape(-1) for name in self.layout])
 
 
@@ -110,6 +193,23 @@ class Mlp(Network):
     """Hidden layers, an optional linear adapter, and a linear classifier.
 
     The features are the classifier's input. With no hidden layers it is a linear map.
+
+    Parameters
+    ----------
+    inputs, classes
+        The widths of its input and of its logits.
+    hidden
+        The widths of the hidden layers.
+    adapter
+        Whether a linear layer stands before the classifier.
+    dropout
+        The share of each hidden layer's outputs that is dropped in training.
+    activation
+        That of the hidden layers.
+    batch_norm
+        Whether BatchNorm stands before each activation.
+    channels
+        The names of its inputs.
     """
 
     inputs: int
@@ -154,7 +254,7 @@ class Mlp(Network):
         return replace(self, **changes)
 
     def initial(self, seed: int) -> Mapping[str, Tensor]:
-        """PyTorch's defaults. A layer's values depend on its name and shape alone."""
+        # PyTorch's defaults. A layer's values depend on its name and shape alone.
         tensors = {}
         for name, entry in self.layout.items():
             layer, part = name.split(".")

@@ -18,26 +18,48 @@ _ON_DEVICE: WeakKeyDictionary[Rows, dict[torch.device, dict[str, Tensor]]] = Wea
 
 @dataclass(frozen=True)
 class Batch:
-    """One step's rows, shaped [jobs, rows, ...]. Short batches are padded with zeros."""
+    """One step's rows, shaped [jobs, rows, ...]. Short batches are padded with zeros.
+
+    Attributes
+    ----------
+    columns
+        `x`, `y` and the further columns of the `Rows`. `batch[name]` gives one.
+    share
+        [jobs, rows]: 1 / n for each of a job's n real rows, and 0 for padding.
+    channels
+        The names of the columns of `x`.
+    """
 
     columns: Mapping[str, Tensor]
     share: Tensor
-    """[jobs, rows]: 1 / n for each of a job's n real rows, and 0 for padding."""
     channels: Channels = ()
 
     @property
     def x(self) -> Tensor:
+        """The inputs, [jobs, rows, channels]."""
         return self.columns["x"]
 
     @property
     def y(self) -> Tensor:
+        """The labels, [jobs, rows]."""
         return self.columns["y"]
 
     def __getitem__(self, name: str) -> Tensor:
         return self.columns[name]
 
     def mean(self, per_row: Tensor) -> Tensor:
-        """From [jobs, rows] to each job's mean over its real rows."""
+        """Each job's mean over its real rows.
+
+        Parameters
+        ----------
+        per_row
+            [jobs, rows]
+
+        Returns
+        -------
+        Tensor
+            [jobs]
+        """
         return (per_row * self.share).sum(1)
 
 

@@ -15,22 +15,47 @@ from learning.training.batches import Batch
 
 @dataclass(frozen=True)
 class Model:
+    """Weights as a loss receives them: one model for each job of a stack.
+
+    Attributes
+    ----------
+    network
+        Their architecture.
+    tensors
+        Each with a leading job axis.
+    random
+        Each job's stream, for a model in training. A frozen model has none.
+    bfloat16
+        Whether matrix products are in bfloat16.
+    calls
+        The batch and the FLOPs a row of each call, from which the jobs' time is charged.
+    """
+
     network: Network
     tensors: Mapping[str, Tensor]
-    """Each with a leading job axis."""
     random: Noise | None
-    """Each job's stream, for a model in training. A frozen model has none."""
     bfloat16: bool
     calls: list[tuple[Batch | None, int]] = field(default_factory=list)
-    """The batch and the FLOPs a row of each call, from which the jobs' time is charged."""
 
     @property
     def parameters(self) -> list[Tensor]:
+        """The trainable tensors, each with a leading job axis."""
         layout = self.network.layout
         return [tensor for name, tensor in self.tensors.items() if layout[name].trainable]
 
     def __call__(self, rows: Batch | Tensor) -> Output:
-        """Features and logits of a batch, or of any tensor [jobs, rows, inputs]."""
+        """Run the models.
+
+        Parameters
+        ----------
+        rows
+            A batch, or any tensor [jobs, rows, inputs].
+
+        Returns
+        -------
+        Output
+            Features and logits, each [jobs, rows, ...].
+        """
         batch, x = (rows, rows.x) if isinstance(rows, Batch) else (None, rows)
         training = None
         if self.random is not None:

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from learning.data.dataset import Holder
 from learning.data.settings import AdcsSettings
-from learning.data.sources import adcs
+from learning.data.load import load_dataset
 from learning.data.sources.adcs import sampling
 from learning.data.sources.adcs.design import SMALL
 from learning.inputs.errors import SettingError
@@ -16,7 +16,7 @@ from learning.seeds import stream
 
 def make(platforms, seed=0, **settings):
     holders = [Holder(f"sat-{i}", platform) for i, platform in enumerate(platforms)]
-    return adcs.load(AdcsSettings(source="adcs", **settings), holders, seed)
+    return load_dataset(AdcsSettings(source="adcs", **settings), holders, seed)
 
 
 @pytest.fixture(scope="module")

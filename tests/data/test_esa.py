@@ -59,12 +59,16 @@ def test_esas_annotations_give_the_papers_table_6(outside):
         annotations / "labels_first_10_months.csv", annotations / "anomaly_types.csv"
     )
     counts = np.bincount(label_rows(marks, marks).y)
-    assert counts.sum() == 878_401
-    assert list(counts[[1, 2, 3, 4, 7, 8]]) == [20_560, 18_561, 8_139, 3_909, 6_953, 5_638]
-    # The paper labels samples before resampling, and has 753,472, 21,595 and 4,287.
-    assert list(counts[[0, 6, 9]]) == [753_487, 21_600, 4_320]
-    assert counts[1:6].sum() == pytest.approx(69_391, abs=60)
-    assert counts[6:].sum() == pytest.approx(55_538, abs=60)
+    paper = np.array([753_472, 20_560, 18_561, 8_139, 3_909, 18_222, 21_595, 6_953, 5_638, 4_287])
+    # The paper labels samples before resampling, which moves the edges of events.
+    edge_rows = 60
+    assert counts.sum() == 753_472 + 69_391 + 55_538
+    assert list(counts[[1, 2, 3, 4, 7, 8]]) == list(paper[[1, 2, 3, 4, 7, 8]])
+    assert counts[:10] == pytest.approx(paper, abs=edge_rows)
+    # Its modes 6 to 10 add up to more than their total: its 22,703 for mode 10 holds mode 8 again.
+    assert counts[10] == pytest.approx(22_703 - 5_638, abs=edge_rows)
+    assert counts[1:6].sum() == pytest.approx(69_391, abs=edge_rows)
+    assert counts[6:].sum() == pytest.approx(55_538, abs=edge_rows)
 
 
 def test_an_archive_with_esas_annotations_gives_all_ten_modes(outside, tmp_path, load):

@@ -5,7 +5,6 @@ import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from ruamel.yaml import YAML
 from scipy.io import savemat
 
 from learning.data.sources.recordings.signals import read_signal
@@ -155,11 +154,13 @@ def test_a_truncated_signal_file_is_an_input_error(counting, suffix, kept):
 
 
 def test_cwru_experiment_3_has_the_papers_rows(outside):
-    keys = YAML(typ="safe").load(outside / "acceptance/cwru.yaml")["data"]
-    keys |= {
-        "file": outside / "data/cwru/recordings.csv",
-    }
-    dataset = load(fleet=3, **keys)
+    clients = [
+        {"conditions": ["0hp", "1hp"], "classes": ["ball", "inner_race", "outer_race"]},
+        {"conditions": ["1hp", "2hp"], "classes": ["normal", "ball", "outer_race"]},
+        {"conditions": ["2hp", "3hp"], "classes": ["normal", "inner_race", "outer_race"]},
+    ]
+    keys = {"sample_rate_hz": 12_000, "window": 100, "stride": 50, "rows_per_class": 120}
+    dataset = load("recordings", outside / "data/cwru/recordings.csv", 3, clients=clients, **keys)
     assert dataset.classes == ("normal", "ball", "inner_race", "outer_race")
     counts = [np.bincount(client.train.y).tolist() for client in dataset.clients]
     assert counts == [[0, 120, 120, 120], [120, 120, 0, 120], [120, 0, 120, 120]]

@@ -5,7 +5,7 @@ import contextlib
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from learning.inputs import tables
@@ -171,19 +171,40 @@ def test_sizes_past_the_limits_are_refused(saved, tmp_path, monkeypatch):
 PIECES = [*',;\t|"#\n\n\r -.01\0', "a", "1e999", "nan", "true", "2027-01-01", "12:00", "\ufeff"]
 
 
-@settings(max_examples=250)
-@given(st.lists(st.sampled_from([*map(str.encode, PIECES), b"\xff"]), max_size=30), st.booleans())
-def test_any_bytes_give_finite_numbers_or_an_input_error(saved, pieces, header_optional):
-    path = saved(b"".join(pieces))
-    with contextlib.suppress(InputError):
-        table = read_table(path, Dialect(header_optional=header_optional))
-        assert table.index.is_monotonic_increasing
-        for column in table:
-            for read in (categories, times):
+def test_any_bytes_give_finite_numbers_or_an_input_error(saved):
+    columns_read = []
+
+    @settings(max_examples=250)
+    @given(
+        st.lists(st.sampled_from([*map(str.encode, PIECES), b"\xff"]), max_size=30), st.booleans()
+    )
+    @example([b"a,b\n1,2\n"], False)
+    def read_or_refuse(pieces, header_optional):
+        path = saved(b"".join(pieces))
+        with contextlib.suppress(InputError):
+            table = read_table(path, Dialect(header_optional=header_optional))
+            assert table.index.is_monotonic_increasing
+            for column in table:
+                for read in (categories, times):
+                    with contextlib.suppress(InputError):
+                        read(table, column, path)
                 with contextlib.suppress(InputError):
-                    read(table, column, path)
-            with contextlib.suppress(InputError):
-                assert np.isfinite(numbers(table, column, path)).all()
+                    columns_read.append(numbers(table, column, path))
+
+    read_or_refuse()
+    assert [column.tolist() for column in columns_read[:2]] == [[1], [2]]
+    assert len(columns_read) > 2
+    assert np.isfinite(np.concatenate(columns_read)).all()
+
+
+@given(
+    st.lists(st.tuples(*[st.integers(-(10**6), 10**6)] * 2), min_size=1, max_size=20),
+    st.sampled_from(",;\t"),
+    st.sampled_from(["\n", "\r\n", "\r"]),
+)
+def test_any_well_formed_table_gives_its_own_numbers(saved, rows, separator, line_end):
+    path = saved(line_end.join(f"{a}{separator}{b}" for a, b in [("a", "b"), *rows]))
+    assert list(zip(*(column_of_numbers(path, name) for name in "ab"), strict=True)) == rows
 
 
 @pytest.mark.parametrize("last", ["ok", '"'])

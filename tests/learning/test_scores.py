@@ -8,6 +8,7 @@ import torch
 
 from learning.data.dataset import Labelled
 from learning.models.networks import Mlp
+from learning.scoring.names import SCORES
 from learning.scoring.scores import Scorer, client_scores, figures, majority_accuracy
 from learning.settings import Training
 from learning.training.inference import CPU
@@ -46,6 +47,7 @@ def test_a_sample_is_weighted_back_to_the_true_class_shares(final):
     with Trainer(Training(), CPU, 1) as trainer:
         server = dict.fromkeys(dataset.platforms, always(0))
         scores = Scorer(dataset, trainer, 0).score(server, [always(1)] * 4, final).summary
+    assert list(scores) == list(SCORES)
     assert scores["server_accuracy"] == pytest.approx(0.9) == majority_accuracy(dataset)
     assert scores["server_balanced_accuracy"] == pytest.approx(0.25)
     assert scores["client_accuracy"] == pytest.approx(0.05)

@@ -62,7 +62,7 @@ def test_fedbuff_averages_running_statistics_in_place_of_adding_their_changes():
 
 
 def test_fedsat_swaps_a_clients_previous_upload_for_its_new_one():
-    ledger, model = fedsat.Ledger(), weights(100, 100)
+    ledger, model = fedsat.LatestUploads(), weights(100, 100)
     for client, upload, expected in [
         (A, Update(weights(4, 0), 30), (4, 0)),
         (B, Update(weights(0, 4), 10), (3, 1)),
@@ -75,7 +75,7 @@ def test_fedsat_swaps_a_clients_previous_upload_for_its_new_one():
 @settings(derandomize=True, max_examples=25, deadline=None)
 @given(st.lists(st.tuples(st.integers(1, 4), st.integers(-9, 9)), min_size=1, max_size=12))
 def test_fedsat_always_holds_the_mean_of_the_latest_uploads(uploads):
-    ledger, model = fedsat.Ledger(), weights(5, 5)
+    ledger, model = fedsat.LatestUploads(), weights(5, 5)
     for rows, value in uploads:
         arrival = Arrival(Peer(str(rows), "small"), Update(weights(value, 0), rows), 0)
         model = ledger.merge(model, arrival)
@@ -87,7 +87,7 @@ def test_fedsat_always_holds_the_mean_of_the_latest_uploads(uploads):
 def test_fedsat_moves_by_one_clients_change_in_the_mean_age_of_its_uploads():
     # 32 clients take turns, 10 at work at a time, and each adds 1 to what it downloaded. An upload
     # is in the mean from 10 to 41 arrivals after its download, so a change takes 25.5 arrivals.
-    ledger, models = fedsat.Ledger(), [weights(0, 0)] * 10
+    ledger, models = fedsat.LatestUploads(), [weights(0, 0)] * 10
     for turn in range(1000):
         upload = Update(models[-10] + Change(torch.ones(2)), 1)
         models.append(ledger.merge(models[-1], Arrival(Peer(str(turn % 32), "small"), upload, 0)))

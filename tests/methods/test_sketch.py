@@ -15,7 +15,7 @@ from learning.messages import Codec, pack
 from learning.methods.sketch import method as sketch
 from learning.methods.sketch import summaries as sketch_summaries
 from learning.methods.sketch.forms import Joint
-from learning.methods.sketch.store import LESSON_BYTES, Library
+from learning.methods.sketch.store import LESSON_BYTES, SummaryStore
 from learning.methods.sketch.summaries import Summary
 from learning.training.inference import CPU, infer
 from tests.fleet.bench import CLIENTS, clusters, simulate
@@ -231,8 +231,8 @@ def upload(number):
     return Summary(number % 2, Joint(2, warped=False), np.full(4, 10, np.int32), values)
 
 
-def publish(library, everything):
-    process, value = library.publish(everything), None
+def publish(store, everything):
+    process, value = store.publish(everything), None
     try:
         while True:
             value = process.send(value).function()
@@ -243,15 +243,15 @@ def publish(library, everything):
 def lessons_of_a_listener(arrivals, class_bytes):
     """`arrivals` are pairs of a client's number and what the relay does next."""
     listener = Peer("listener", "small")
-    library = Library([*PEERS, listener], class_bytes)
-    library.stop_awaiting(listener)
+    store = SummaryStore([*PEERS, listener], class_bytes)
+    store.stop_awaiting(listener)
     lessons = []
     for number, everything in [*arrivals, *((n, None) for n in range(12)), (0, True)]:
-        library.take(PEERS[number], [upload(number)])
-        library.stop_awaiting(PEERS[number])
+        store.take(PEERS[number], [upload(number)])
+        store.stop_awaiting(PEERS[number])
         if everything is not None:
-            publish(library, everything)
-            lessons += iter(lambda: library.next_lesson(listener), None)
+            publish(store, everything)
+            lessons += iter(lambda: store.next_lesson(listener), None)
     return lessons
 
 

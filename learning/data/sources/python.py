@@ -2,23 +2,29 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from pathlib import Path
 
 import pandas as pd
 
 from learning.data.dataset import Dataset, Holder
+from learning.data.files import require
 from learning.data.roster import Roster
 from learning.data.settings import PythonSettings, TableSettings
-from learning.data.sources.table.sheet import read_sheet
+from learning.data.sources.table.reading import arrange
+from learning.data.sources.table.roles import assign_roles
 from learning.data.sources.table.source import pool_of
-from learning.data.sources.table.telemetry import arrange
-from learning.data.splitting.pool import deal
+from learning.data.splitting.pool import partition_rows
 from learning.inputs.code import described, load_module
 from learning.inputs.errors import InputError
 from learning.inputs.tables import find_column, from_frame, optional_column
 
 
+def input_files(settings: PythonSettings) -> list[Path]:
+    return [require(settings.file, "data.file")]
+
+
 def load(settings: PythonSettings, holders: Sequence[Holder], seed: int) -> Dataset:
-    path = settings.file
+    path = require(settings.file, "data.file")
     module = load_module(path, "load")
     try:
         frame = module.load(tuple(holders), seed, **settings.options)
@@ -41,7 +47,9 @@ def load(settings: PythonSettings, holders: Sequence[Holder], seed: int) -> Data
     )
     read = arrange(table, path, as_table)
     table = read.table
-    pool = pool_of([read_sheet(table, path, None, as_table, Roster(holders))], as_table, holders)
+    pool = pool_of([assign_roles(table, path, None, as_table, Roster(holders))], as_table, holders)
     pool = replace(pool, notes=(*read.notes, *pool.notes))
     synthetic = bool(getattr(module, "SYNTHETIC", False))
-    return replace(deal(pool, settings, holders, seed), synthetic=synthetic, files={path: None})
+    return replace(
+        partition_rows(pool, settings, holders, seed), synthetic=synthetic, files={path: None}
+    )

@@ -138,6 +138,6 @@ def _check_clients(
             idle[own] &= ~held_out[own] | idle[own].all()
     if empty := [holder.name for holder in compress(holders, idle)]:
         raise InputError(
-            f"no training rows are left for {listed(empty)}; add rows, use fewer clients, or deal "
-            "more evenly (data.dirichlet_alpha, data.faults_per_client)"
+            f"no training rows are left for {listed(empty)}; add rows, use fewer clients, or "
+            "divide them more evenly (data.dirichlet_alpha, data.faults_per_client)"
         )

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from learning.data.dataset import Holder
 from learning.data.settings import SourceSettings
 from learning.inputs.errors import InputError, SettingError
-from learning.inputs.names import listed, natural_order, plain, positions
+from learning.inputs.names import listed, natural_order, plain, positions, spellings
 from learning.seeds import stream
 
 MAX_CLASSES = 1000
@@ -25,7 +25,7 @@ def members(holders: Sequence[Holder]) -> dict[str, list[int]]:
 
 def ordered_classes(names: Sequence[str], named_normal: str | None) -> tuple[list[str], int | None]:
     """The distinct classes, normal first and then by name, and the place of the normal one."""
-    classes = sorted({plain(name): name for name in reversed(names)}.values(), key=natural_order)
+    classes = sorted(spellings(reversed(names)).values(), key=natural_order)
     if len(classes) > MAX_CLASSES:
         raise InputError(
             f"the labels name {len(classes):,} classes ({listed(classes)}), and the limit is "
@@ -62,8 +62,8 @@ def platform_classes(
     return sorted({*faults, *([] if normal is None else [normal])})
 
 
-def refuse_dealing(settings: SourceSettings, because: str) -> None:
-    """Refuse the keys that deal rows, where something else decides who holds them."""
+def refuse_partition_keys(settings: SourceSettings, because: str) -> None:
+    """Refuse the keys that partition rows, where something else decides who holds them."""
     for key in ("faults_per_client", "dirichlet_alpha"):
         if getattr(settings, key) is not None:
             raise SettingError(f"data.{key}", f"{because}, so it cannot apply; set it to null")
@@ -79,7 +79,7 @@ def class_shares(
     """Each client's share of each class, as [holders, classes].
 
     A class's column sums to 1 over all clients, or to 0 if no platform has the class. Every fault
-    of a platform is held by one of its clients, and the normal class is always dealt evenly.
+    of a platform is held by one of its clients, and the normal class is always divided evenly.
     """
     count = 1 + max(max(classes, default=0) for classes in classes_by_platform.values())
     shares = np.zeros((len(holders), max(count, 1 + (normal or 0))))

@@ -1,4 +1,4 @@
-"""Turn one pool of labelled rows into a data set: split it, deal it to the clients, scale it."""
+"""Turn one pool of labelled rows into a data set: split, partition and scale it."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -20,7 +20,7 @@ from learning.seeds import stream
 
 
 @dataclass(frozen=True)
-class Pool:
+class PooledRows:
     """Raw rows, in order of time within each client. The arrays have one entry for each row."""
 
     x: Raw
@@ -49,7 +49,9 @@ class Pool:
     notes: tuple[str, ...] = ()
 
 
-def deal(pool: Pool, settings: PoolSettings, holders: Sequence[Holder], seed: int) -> Dataset:
+def partition_rows(
+    pool: PooledRows, settings: PoolSettings, holders: Sequence[Holder], seed: int
+) -> Dataset:
     """The scaled data set. Which row goes where never depends on `pool.x`."""
     if settings.split == "time" and pool.test is None:
         pool = replace(pool, test=future(settings.test_fraction, None, None, _series(pool)))
@@ -78,19 +80,19 @@ def deal(pool: Pool, settings: PoolSettings, holders: Sequence[Holder], seed: in
     return replace(dataset, caveats=tuple(_caveats(pool, settings, split)))
 
 
-def _series(pool: Pool) -> Ints:
+def _series(pool: PooledRows) -> Ints:
     known = (own for own in (pool.series, pool.client) if own is not None)
     return next(known, np.zeros(len(pool.y), np.int64))
 
 
-def _columns(pool: Pool, settings: PoolSettings, platform: str) -> list[int]:
+def _columns(pool: PooledRows, settings: PoolSettings, platform: str) -> list[int]:
     offered = (pool.platform_channels or {}).get(platform, pool.channels)
     places = {name: place for place, name in enumerate(pool.channels)}
     return [places[offered[i]] for i in partition.platform_channels(settings, platform, offered)]
 
 
 def _classes_by_platform(
-    pool: Pool, settings: PoolSettings, holders: Sequence[Holder]
+    pool: PooledRows, settings: PoolSettings, holders: Sequence[Holder]
 ) -> dict[str, list[int]]:
     chosen = settings.model_copy(
         update={"faults": {**(pool.platform_faults or {}), **settings.faults}}
@@ -105,7 +107,7 @@ def _classes_by_platform(
 
 
 def _split(
-    pool: Pool,
+    pool: PooledRows,
     settings: PoolSettings,
     holders: Sequence[Holder],
     classes: Mapping[str, Sequence[int]],
@@ -135,7 +137,7 @@ def _split(
     if pool.client is None:
         shares = partition.class_shares(settings, holders, classes, pool.normal, seed)
     else:
-        partition.refuse_dealing(settings, "the data say which client holds each row")
+        partition.refuse_partition_keys(settings, "the data say which client holds each row")
     needed = [Part.TRAIN, *needed_parts(settings, test=pool.test is None)]
     for lot, rows in _lots(pool, order, holders, classes):
         part[rows] = Part.TRAIN
@@ -150,8 +152,8 @@ def _split(
         for stratum, own in enumerate(groups(strata[free], len(pool.classes))):
             if len(own):
                 rng = stream(seed, "split", lot, stratum)
-                dealt = None if shares is None else _stratum_shares(shares, stratum)
-                split.assign(stratum, free[own], dealt, pool.test is None, rng)
+                assigned = None if shares is None else _stratum_shares(shares, stratum)
+                split.assign(stratum, free[own], assigned, pool.test is None, rng)
         if pool.original is not None:
             part[copies] = part[pool.original[copies]]
             if shares is not None:
@@ -173,7 +175,7 @@ def _stratum_shares(shares: NDArray[np.float64], stratum: int) -> NDArray[np.flo
 
 
 def _lots(
-    pool: Pool, order: Ints, holders: Sequence[Holder], classes: Mapping[str, Sequence[int]]
+    pool: PooledRows, order: Ints, holders: Sequence[Holder], classes: Mapping[str, Sequence[int]]
 ) -> Iterator[tuple[str, Ints]]:
     """The rows that are split together: all of them, or each platform's if clients own theirs."""
     y = pool.y[order]
@@ -185,7 +187,7 @@ def _lots(
         yield f" on platform {platform}", order[belongs]
 
 
-def _notes(pool: Pool, settings: PoolSettings, split: Split) -> Iterator[str]:
+def _notes(pool: PooledRows, settings: PoolSettings, split: Split) -> Iterator[str]:
     """What a reader must know about how the rows were split."""
     if settings.split == "random":
         yield "Rows were split at random, so test rows can have neighbours among the training rows."
@@ -211,7 +213,7 @@ def _notes(pool: Pool, settings: PoolSettings, split: Split) -> Iterator[str]:
         )
 
 
-def _caveats(pool: Pool, settings: PoolSettings, split: Split) -> Iterator[Caveat]:
+def _caveats(pool: PooledRows, settings: PoolSettings, split: Split) -> Iterator[Caveat]:
     satellite = pool.client if pool.satellite is None else pool.satellite
     if satellite is not None:
         yield from satellite_caveats(pool.y, satellite, pool.classes, pool.normal)

@@ -61,7 +61,7 @@ class Split:
         draw_test: bool,
         rng: np.random.Generator,
     ) -> None:
-        """Place a stratum's rows. `shares` deals them, unless they already have their clients."""
+        """Place a stratum's rows. `shares` divides them, unless they already have their clients."""
         fractions = self.settings
         if draw_test:
             rows = self._set_aside(stratum, rows, Part.TEST, fractions.test_fraction, rng)
@@ -72,9 +72,9 @@ class Split:
         if shares is not None:
             # A share of less than half a row must not claim a whole event.
             shares = np.where(shares * len(rows) >= min(0.5, shares.max()), shares, 0)
-            dealt = self._cut(stratum, rows, shares, self.blocked_elsewhere, rng)
-            self.client[rows] = dealt
-            rows = rows[np.argsort(dealt, kind="stable")]
+            assigned = self._cut(stratum, rows, shares, self.blocked_elsewhere, rng)
+            self.client[rows] = assigned
+            rows = rows[np.argsort(assigned, kind="stable")]
         if fractions.validation_fraction:
             self.part[rows[self._validation(stratum, rows, rng)]] = Part.VALIDATION
 

@@ -8,11 +8,9 @@ from typing import Any, NamedTuple
 import torch
 from torch import Tensor
 
-from learning.interface import Client, Fleet, Peer, Process, Reply, Step
-from learning.losses import ClassMeans
+from learning import ClassMeans, Client, Fleet, Peer, Process, Reply, Rows, Step
 from learning.methods.afdl.options import ReferenceUse
 from learning.methods.parts import validate
-from learning.rows import Rows
 
 
 class Knowledge(NamedTuple):

@@ -1,14 +1,11 @@
 """AFDL's ablation M2: whole weights travel in phase 1, and are averaged for each platform."""
 
-from learning.interface import Client, Fleet, Process, by_platform
-from learning.jobs import Train
-from learning.losses import supervised
+from learning import Client, Fleet, Process, Train, Weights, by_platform, supervised
 from learning.methods import fedavg
 from learning.methods.afdl.ledger import Ledger, Report, report
 from learning.methods.afdl.method import phase1_is_done, specialise
 from learning.methods.afdl.options import Options
 from learning.methods.parts import needs_reference, validate
-from learning.weights import Weights
 
 
 def local_update(

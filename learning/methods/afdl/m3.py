@@ -1,6 +1,6 @@
 """AFDL's ablation M3: the run ends with phase 1."""
 
-from learning.interface import Fleet, Process
+from learning import Fleet, Process
 from learning.methods.afdl.ledger import Ledger
 from learning.methods.afdl.method import collaborate
 from learning.methods.afdl.options import Options

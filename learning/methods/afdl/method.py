@@ -8,9 +8,25 @@ from statistics import fmean
 import torch
 from torch import Tensor
 
-from learning.interface import Client, Fleet, Peer, Process
-from learning.jobs import Infer, Terms, Train
-from learning.losses import cross_entropy, distillation, lookup, soften, squared_error, supervised
+from learning import (
+    Batch,
+    Client,
+    Fleet,
+    Infer,
+    Model,
+    Peer,
+    Process,
+    Rows,
+    Terms,
+    Train,
+    Weights,
+    cross_entropy,
+    distillation,
+    lookup,
+    soften,
+    squared_error,
+    supervised,
+)
 from learning.methods.afdl.ledger import (
     Knowledge,
     Ledger,
@@ -22,10 +38,6 @@ from learning.methods.afdl.ledger import (
 )
 from learning.methods.afdl.options import Options
 from learning.methods.parts import needs_equal_features, needs_reference, train_on_board, validate
-from learning.rows import Rows
-from learning.training.batches import Batch
-from learning.training.model import Model
-from learning.weights import Weights
 
 # Algorithm 1, on the relay
 

@@ -4,9 +4,7 @@ from typing import Annotated, ClassVar, Literal, Self
 
 from pydantic import Field, model_validator
 
-from learning.inputs.settings import Settings
-from learning.models.networks import Network
-from learning.settings import Activation
+from learning import Activation, Network, Settings
 
 
 class ReferenceUse(Settings):

@@ -1,14 +1,9 @@
 """AFDL's control: the same reference rows and plain cross-entropy, with nothing learnt together."""
 
-from learning.interface import Client, Fleet, Peer, Process
-from learning.jobs import Terms, Train
-from learning.losses import supervised
+from learning import Batch, Client, Fleet, Model, Peer, Process, Rows, Terms, Train, supervised
 from learning.methods.afdl.ledger import Ledger, Report, kept_on_board, report, start_model
 from learning.methods.afdl.options import ReferenceUse
 from learning.methods.parts import needs_reference, train_on_board, validate
-from learning.rows import Rows
-from learning.training.batches import Batch
-from learning.training.model import Model
 
 
 class Options(ReferenceUse):

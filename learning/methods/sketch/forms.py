@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.linalg import solve_triangular, toeplitz
 
-from learning.data.dataset import SCALED_LIMIT
+from learning import SCALED_LIMIT
 
 Array: TypeAlias = NDArray[np.float64]
 

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from learning.data.dataset import Ints
+from learning import Ints
 from learning.methods.sketch.forms import Array
 
 FINEST_STEP = 0.02

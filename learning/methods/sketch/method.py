@@ -5,18 +5,24 @@ from collections.abc import Iterable, Sequence
 
 from pydantic import Field
 
-from learning.inputs.errors import SettingError
-from learning.inputs.names import listed
-from learning.inputs.settings import Settings
-from learning.interface import Client, Fleet, Peer, Process, Reply
-from learning.jobs import Compute
+from learning import (
+    Client,
+    Compute,
+    Fleet,
+    Mission,
+    Peer,
+    Process,
+    Reply,
+    Rows,
+    SettingError,
+    Settings,
+    Weights,
+    listed,
+)
 from learning.methods.sketch.levels import levels_of
-from learning.methods.sketch.store import Budget, Lesson, Library
+from learning.methods.sketch.store import Budget, Lesson, SummaryStore
 from learning.methods.sketch.summaries import Summary, choose_recipe, draw, fit
 from learning.methods.sketch.training import train_until_settled
-from learning.mission import Mission
-from learning.rows import Rows
-from learning.weights import Weights
 
 HELD_OUT_EVERY = 5
 STAGE_STEPS = 125
@@ -174,16 +180,16 @@ def relay(fleet: Fleet, options: Options) -> Process[None]:
         if reply is None:
             del silences_s[0]
             patience_s *= 1 if silences_s else 2
-            yield from desk.publish(desk.libraries, everything=not silences_s)
+            yield from desk.publish(desk.stores, everything=not silences_s)
             continue
         desk.take(reply)
         if reply.step is not learn:
             gathered, silences_s = gathered + 1, [options.lull_s, patience_s]
             platform = reply.client.platform
-            if not desk.libraries[platform].awaited:
+            if not desk.stores[platform].awaited:
                 yield from desk.publish([platform], everything=True)
             elif gathered % LONGEST_GATHERING == 0:
-                yield from desk.publish(desk.libraries, everything=False)
+                yield from desk.publish(desk.stores, everything=False)
         desk.teach(reply.client)
 
 
@@ -196,8 +202,8 @@ class _Desk:
         self._models = fleet.mission.initial_models()
         self._idle: set[Peer] = set()
         self._uploads_ended: dict[Peer, set[object]] = {client: set() for client in fleet.clients}
-        self.libraries = {
-            platform: Library(
+        self.stores = {
+            platform: SummaryStore(
                 (client for client in fleet.clients if client.platform == platform),
                 Budget.of(fleet.mission, platform, options.budget_bytes).class_bytes,
             )
@@ -206,17 +212,17 @@ class _Desk:
 
     def take(self, reply: Reply) -> None:
         """A client's two uploads may come in either order. A failure counts as an answer."""
-        client, library = reply.client, self.libraries[reply.client.platform]
+        client, store = reply.client, self.stores[reply.client.platform]
         if reply.step is not learn:
-            library.take(client, reply.value or ())
+            store.take(client, reply.value or ())
             self._uploads_ended[client].add(reply.step)
             if self._uploads_ended[client] == {share_faults, share_normal}:
-                library.stop_awaiting(client)
+                store.stop_awaiting(client)
         if reply.step is not share_faults:
             self._idle.add(client)
 
     def teach(self, client: Peer) -> None:
-        if client in self._idle and (lesson := self.libraries[client.platform].next_lesson(client)):
+        if client in self._idle and (lesson := self.stores[client.platform].next_lesson(client)):
             self._idle.remove(client)
             self._fleet.send(client, learn, lesson)
 
@@ -224,12 +230,12 @@ class _Desk:
         """Pass the news on, and only then train on it, from the summaries as they came."""
         fleet, rate = self._fleet, self._fleet.mission.training.relay_learning_rate
         for platform in platforms:
-            library = self.libraries[platform]
-            if not (yield from library.publish(everything)):
+            store = self.stores[platform]
+            if not (yield from store.publish(everything)):
                 continue
             for client in fleet.clients:
                 self.teach(client)
-            summaries = [library.uploads[key] for key in sorted(library.uploads)]
+            summaries = [store.uploads[key] for key in sorted(store.uploads)]
             model, real = self._models[platform], fleet.reference[platform]
             self._models[platform] = yield from train(
                 fleet, model, summaries, real, rate, everything, self._options

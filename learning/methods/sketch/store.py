@@ -6,12 +6,9 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from learning.inputs.errors import SettingError
-from learning.interface import Peer, Process
-from learning.messages import HEADER_BYTES, NUMBER_BYTES
+from learning import HEADER_BYTES, NUMBER_BYTES, Mission, Peer, Process, SettingError
 from learning.methods.sketch.forms import Form
 from learning.methods.sketch.summaries import Summary, afforded, least_bytes, merge
-from learning.mission import Mission
 
 UPLOAD_SHARE = 0.2
 UPLOAD_HEADER_BYTES = 2 * HEADER_BYTES
@@ -68,7 +65,7 @@ class _Reader:
     trained_thoroughly: bool = False
 
 
-class Library:
+class SummaryStore:
     """Each summary is merged once, into an entry that every client of the platform can use."""
 
     def __init__(self, clients: Iterable[Peer], class_bytes: int) -> None:

@@ -7,12 +7,9 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from learning.data.dataset import SCALED_LIMIT, Ints
-from learning.jobs import Compute
-from learning.messages import NUMBER_BYTES
+from learning import NUMBER_BYTES, SCALED_LIMIT, Compute, Ints, Rows
 from learning.methods.sketch.forms import LAGS, Array, Form, Gaussian, Joint, Stationary
 from learning.methods.sketch.levels import Levels, common_levels
-from learning.rows import Rows
 
 VALUE_BYTES = 2
 COUNT_BYTES = 4

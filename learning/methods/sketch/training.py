@@ -3,11 +3,7 @@
 import math
 from collections.abc import Callable
 
-from learning.interface import Process
-from learning.jobs import Compute, Infer, Train
-from learning.losses import cross_entropy, supervised
-from learning.rows import Rows
-from learning.weights import Weights
+from learning import Compute, Infer, Process, Rows, Train, Weights, cross_entropy, supervised
 
 DRAWN_ROWS = 8192
 """The most that are held in memory for one stage."""

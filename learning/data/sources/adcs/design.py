@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from learning.data.dataset import Floats
+from learning.data.dataset import Float32s
 
 ARCSEC = np.pi / 648_000
 """In radians. An arcsecond a second is also a degree an hour."""
@@ -20,11 +20,11 @@ class Design:
     inertia_kg_m2: tuple[float, float, float]
     trackers: int
     tracker_noise_arcsec: float
-    gyro_axes: Floats
+    gyro_axes: Float32s
     """[gyros, 3]"""
     gyro_noise_deg_h: float
     """Of one sample."""
-    wheel_axes: Floats
+    wheel_axes: Float32s
     """[wheels, 3]"""
     wheel_inertia_kg_m2: float
     max_torque_nm: float
@@ -40,7 +40,7 @@ class Design:
         return len(self.wheel_axes)
 
 
-def _axes(*directions: tuple[int, int, int]) -> Floats:
+def _axes(*directions: tuple[int, int, int]) -> Float32s:
     axes = np.array(directions, dtype=np.float32)
     axes /= np.linalg.norm(axes, axis=1, keepdims=True)
     return axes

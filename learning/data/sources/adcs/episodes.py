@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from learning.data.dataset import Floats, Ints
+from learning.data.dataset import Float32s, Ints
 from learning.data.sources.adcs.design import ARCSEC, DEGREE, RPM, Design
 
 RATED_SPEED_RAD_S = 5000 * RPM
@@ -18,26 +18,26 @@ RATED_SPEED_RAD_S = 5000 * RPM
 class Hardware:
     """The true state of each satellite's structure and units. A fault changes one entry."""
 
-    inertia_kg_m2: Floats
-    assumed_inertia_kg_m2: Floats
+    inertia_kg_m2: Float32s
+    assumed_inertia_kg_m2: Float32s
     """What the controller was told."""
-    tracker_bias_rad: Floats
-    tracker_drift_rad_s: Floats
-    tracker_noise_rad: Floats
-    tracker_delay_s: Floats
-    gyro_bias_rad_s: Floats
-    gyro_drift_rad_s2: Floats
-    gyro_noise_rad_s: Floats
-    gyro_gain: Floats
-    gyro_stuck: Floats
+    tracker_bias_rad: Float32s
+    tracker_drift_rad_s: Float32s
+    tracker_noise_rad: Float32s
+    tracker_delay_s: Float32s
+    gyro_bias_rad_s: Float32s
+    gyro_drift_rad_s2: Float32s
+    gyro_noise_rad_s: Float32s
+    gyro_gain: Float32s
+    gyro_stuck: Float32s
     """1 where the gyro repeats its last reading, else 0."""
-    dry_friction_nm: Floats
-    viscous_friction_nm_s: Floats
-    motor_gain: Floats
+    dry_friction_nm: Float32s
+    viscous_friction_nm_s: Float32s
+    motor_gain: Float32s
     """Torque for an ampere, as a share of the data sheet's."""
-    drive_gain: Floats
+    drive_gain: Float32s
     """The share of the demanded current that the drive delivers."""
-    command_offset_nm: Floats
+    command_offset_nm: Float32s
 
     def take(self, satellites: Ints) -> "Hardware":
         """A copy with one column for each entry of `satellites`."""
@@ -48,26 +48,26 @@ class Hardware:
 class Flight:
     """What each episode is asked to fly, and how it starts."""
 
-    slew_rad_s: Floats
+    slew_rad_s: Float32s
     """The axis of its slews, times their peak rate."""
-    period_s: Floats
+    period_s: Float32s
     """Of one cycle: slew out, hold, slew back, hold."""
-    phase_rad: Floats
-    disturbance_nm: Floats
-    wheel_speed_rad_s: Floats
+    phase_rad: Float32s
+    disturbance_nm: Float32s
+    wheel_speed_rad_s: Float32s
 
 
 def draw_hardware(design: Design, satellites: int, rng: np.random.Generator) -> Hardware:
     """Healthy satellites, each with its own inertia and calibration errors."""
 
-    def near(value: ArrayLike, share: float, *shape: int) -> Floats:
+    def near(value: ArrayLike, share: float, *shape: int) -> Float32s:
         factors = rng.uniform(1 - share, 1 + share, (*shape, satellites))
         return np.asarray(np.multiply(value, factors), np.float32)
 
-    def error(deviation: float, *shape: int) -> Floats:
+    def error(deviation: float, *shape: int) -> Float32s:
         return deviation * rng.standard_normal((*shape, satellites), dtype=np.float32)
 
-    def zeros(*shape: int) -> Floats:
+    def zeros(*shape: int) -> Float32s:
         return np.zeros((*shape, satellites), dtype=np.float32)
 
     trackers, gyros, wheels = design.trackers, design.gyros, design.wheels
@@ -95,15 +95,15 @@ def draw_hardware(design: Design, satellites: int, rng: np.random.Generator) -> 
     )
 
 
-def draw_agility_rad_s(satellites: int, rng: np.random.Generator) -> Floats:
+def draw_agility_rad_s(satellites: int, rng: np.random.Generator) -> Float32s:
     """The fastest slew that each satellite's mission calls for."""
     return (rng.uniform(0.15, 0.3, satellites) * DEGREE).astype(np.float32)
 
 
-def draw_flights(design: Design, agility_rad_s: Floats, rng: np.random.Generator) -> Flight:
+def draw_flights(design: Design, agility_rad_s: Float32s, rng: np.random.Generator) -> Flight:
     """One episode for each entry of `agility_rad_s`."""
 
-    def between(low: float, high: float, *shape: int) -> Floats:
+    def between(low: float, high: float, *shape: int) -> Float32s:
         return rng.uniform(low, high, (*shape, len(agility_rad_s))).astype(np.float32)
 
     axis = rng.standard_normal((3, len(agility_rad_s)), dtype=np.float32)

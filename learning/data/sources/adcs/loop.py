@@ -8,7 +8,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from learning.data.dataset import Floats
+from learning.data.dataset import Float32s
 from learning.data.sources.adcs.design import DEGREE, Design
 from learning.data.sources.adcs.episodes import Flight, Hardware
 
@@ -40,7 +40,7 @@ class Loop:
         self.attitude_rad = np.zeros_like(self.rate_rad_s)
         self.attitude_estimate_rad = np.zeros_like(self.rate_rad_s)
         self.bias_estimate_rad_s = np.zeros_like(self.rate_rad_s)
-        self.gyro_rad_s: Floats = design.gyro_axes @ self.rate_rad_s
+        self.gyro_rad_s: Float32s = design.gyro_axes @ self.rate_rad_s
         self._trim_nm = self._friction_nm(hardware)
 
     def run(self, healthy: Hardware, faulty: Hardware, rng: np.random.Generator) -> Iterator[int]:
@@ -74,7 +74,7 @@ class Loop:
         self.bias_estimate_rad_s -= FILTER_BIAS_GAIN_PER_S2 * correction
         self.rate_estimate_rad_s = self._fuse_gyros @ self.gyro_rad_s - self.bias_estimate_rad_s
 
-    def _control(self, hardware: Hardware, next_command_rad_s: Floats) -> None:
+    def _control(self, hardware: Hardware, next_command_rad_s: Float32s) -> None:
         """Proportional-derivative control, with the slew and the gyroscopic torque fed forward."""
         rate, inertia = self.rate_estimate_rad_s, hardware.assumed_inertia_kg_m2
         wanted = (next_command_rad_s - self.rate_command_rad_s) / STEP_S
@@ -85,10 +85,10 @@ class Loop:
         self._demand_nm = self.command_nm + hardware.command_offset_nm
         self.drive_nm = hardware.drive_gain * self._limited(self._demand_nm + self._trim_nm)
 
-    def _move(self, hardware: Hardware, next_command_rad_s: Floats) -> None:
+    def _move(self, hardware: Hardware, next_command_rad_s: Float32s) -> None:
         """Euler's equation for the total momentum, which the wheels only trade with the body."""
         wheel_nm = hardware.motor_gain * self.drive_nm - self._friction_nm(hardware)
-        shortfall_nm: Floats = self._demand_nm - wheel_nm
+        shortfall_nm: Float32s = self._demand_nm - wheel_nm
         self._trim_nm = self._limited(self._trim_nm + STEP_S / DRIVE_TIME_CONSTANT_S * shortfall_nm)
 
         rate, command = self.rate_rad_s, self.rate_command_rad_s
@@ -103,28 +103,28 @@ class Loop:
         self.rate_rad_s = (self.momentum_nms - self._stored_nms()) / hardware.inertia_kg_m2
         self.rate_command_rad_s = next_command_rad_s
 
-    def _stored_nms(self) -> Floats:
+    def _stored_nms(self) -> Float32s:
         return self.design.wheel_axes.T @ (self.design.wheel_inertia_kg_m2 * self.wheel_speed_rad_s)
 
-    def _friction_nm(self, hardware: Hardware) -> Floats:
+    def _friction_nm(self, hardware: Hardware) -> Float32s:
         speed = self.wheel_speed_rad_s
-        dry_nm: Floats = np.copysign(hardware.dry_friction_nm, speed)
+        dry_nm: Float32s = np.copysign(hardware.dry_friction_nm, speed)
         return dry_nm + hardware.viscous_friction_nm_s * speed
 
-    def _limited(self, torque_nm: Floats) -> Floats:
+    def _limited(self, torque_nm: Float32s) -> Float32s:
         return torque_nm.clip(-self.design.max_torque_nm, self.design.max_torque_nm)
 
 
-def commanded_rate_rad_s(flight: Flight, time_s: float) -> Floats:
+def commanded_rate_rad_s(flight: Flight, time_s: float) -> Float32s:
     """The orbit's pitch rate, and smooth slews out and back with holds for a third of the time."""
     wave = np.sin(2 * np.pi * time_s / flight.period_s + flight.phase_rad)
     pulse = 2 * (wave - wave.clip(-0.5, 0.5))
-    rate: Floats = flight.slew_rad_s * (pulse * np.abs(pulse))
+    rate: Float32s = flight.slew_rad_s * (pulse * np.abs(pulse))
     rate[1] -= ORBIT_RATE_RAD_S
     return rate
 
 
-def _turn(error_rad: Floats, rate_rad_s: Floats, command_rad_s: Floats) -> Floats:
+def _turn(error_rad: Float32s, rate_rad_s: Float32s, command_rad_s: Float32s) -> Float32s:
     """One step's change in the attitude error, between two frames that both rotate."""
     change = rate_rad_s - command_rad_s
     change -= 0.5 * _cross(rate_rad_s + command_rad_s, error_rad)
@@ -134,7 +134,7 @@ def _turn(error_rad: Floats, rate_rad_s: Floats, command_rad_s: Floats) -> Float
 _NEXT = np.array([1, 2, 0])
 
 
-def _cross(a: Floats, b: Floats) -> Floats:
+def _cross(a: Float32s, b: Float32s) -> Float32s:
     # np.cross spends most of its time moving axes.
-    product: Floats = (a * b.take(_NEXT, axis=0) - a.take(_NEXT, axis=0) * b).take(_NEXT, axis=0)
+    product: Float32s = (a * b.take(_NEXT, axis=0) - a.take(_NEXT, axis=0) * b).take(_NEXT, axis=0)
     return product

@@ -1,6 +1,7 @@
 """Decide how many rows of each class every split needs, and fly the episodes that supply them."""
 
 from collections.abc import Sequence
+from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
@@ -28,6 +29,10 @@ MAX_ROWS = 30_000_000
 # Rows of one episode share a fault size and wheel speeds, so even a few rows need several.
 FEWEST_TRAINING_EPISODES = 4
 FEWEST_PLATFORM_EPISODES = 12
+
+
+def input_files(settings: AdcsSettings) -> list[Path]:
+    return []
 
 
 def load(settings: AdcsSettings, holders: Sequence[Holder], seed: int) -> Dataset:

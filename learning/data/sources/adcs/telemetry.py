@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from learning.data.dataset import Floats
+from learning.data.dataset import Float32s
 from learning.data.sources.adcs.design import ARCSEC, DEGREE, RPM, SMALL, Design
 from learning.data.sources.adcs.episodes import Flight, Hardware
 from learning.data.sources.adcs.loop import ONSET_STEP, STEPS, Loop
@@ -44,7 +44,7 @@ def _words(design: Design) -> Iterator[Word]:
     yield Word(each("wheel_{}_current_a", design.wheels), np.inf)
 
 
-def _readings(loop: Loop, rng: np.random.Generator) -> Floats:
+def _readings(loop: Loop, rng: np.random.Generator) -> Float32s:
     """[channels, episodes], in the order of `_words`."""
     design = loop.design
     speed_noise, current_noise = rng.standard_normal((2, *loop.drive_nm.shape), dtype=np.float32)
@@ -74,12 +74,12 @@ def channels(design: Design) -> tuple[str, ...]:
 
 def record(
     design: Design, healthy: Hardware, faulty: Hardware, flight: Flight, rng: np.random.Generator
-) -> Floats:
+) -> Float32s:
     """Fly whole episodes, and give their telemetry as [episodes, kept steps, channels]."""
     loop = Loop(design, healthy, flight)
     steps = loop.run(healthy, faulty, rng)
     readings = np.stack([_readings(loop, rng) for step in steps if step in KEPT_STEPS])
     limits = np.array([[word.limit] for word in _words(design) for _ in word.names], np.float32)
     order = [_names(design).index(name) for name in channels(design)]
-    saturated: Floats = readings.clip(-limits, limits)
+    saturated: Float32s = readings.clip(-limits, limits)
     return saturated[:, order].transpose(2, 0, 1)

@@ -19,9 +19,10 @@ from learning.data.sources.esa.modes import (
     STEP,
     Mark,
     Marks,
-    Telemetry,
+    TimeSteps,
     label_rows,
 )
+from learning.inputs.dates import in_utc
 from learning.inputs.errors import InputError, SettingError
 from learning.inputs.names import quoted
 
@@ -31,7 +32,7 @@ COUNTERS = CHANNELS[3:11]
 REMEDY = "download the archive again with `constellation-sim fetch esa`"
 
 
-def read_archive(path: Path, trust_pickles: bool) -> Telemetry:
+def read_archive(path: Path, trust_pickles: bool) -> TimeSteps:
     """The first ten months, or as much of them as the channels cover."""
     with _opened(path) as top:
         mission = _find_mission(top, path)
@@ -81,10 +82,9 @@ def _step_at_or_after(time: np.datetime64) -> int:
 
 
 def _utc(times: "pd.Series[str] | pd.Index[str]") -> NDArray[np.datetime64]:
-    parsed = pd.DatetimeIndex(pd.to_datetime(times, utc=True, format="ISO8601", cache=False))
-    if parsed.hasnans:
+    if np.isnat(parsed := in_utc(times, "ns")).any():
         raise ValueError("a time is missing")
-    return parsed.tz_localize(None).to_numpy("datetime64[ns]")
+    return parsed
 
 
 def _read_channel(

@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.csv
 
-from learning.data.sources.esa.modes import CHANNELS, END, Mark, Telemetry, label_rows
+from learning.data.sources.esa.modes import CHANNELS, END, Mark, TimeSteps, label_rows
 from learning.inputs.errors import InputError
 
 TIME = "timestamp"
@@ -17,7 +17,7 @@ BLOCK_BYTES = 1 << 22
 REMEDY = "name 10_months.train.csv as the benchmark's script wrote it, or ESA-Mission1.zip"
 
 
-def read_benchmark_csv(path: Path) -> Telemetry:
+def read_benchmark_csv(path: Path) -> TimeSteps:
     """The rows of the first ten months. The benchmark's longer training tables start alike."""
     try:
         blocks = list(_blocks(path))
@@ -26,10 +26,10 @@ def read_benchmark_csv(path: Path) -> Telemetry:
     if not any(len(block.y) for block in blocks):
         raise InputError(f"{path}: no row from January to October 2000; {REMEDY}")
     x, y = zip(*blocks, strict=True)
-    return Telemetry(np.concatenate(x), np.concatenate(y))
+    return TimeSteps(np.concatenate(x), np.concatenate(y))
 
 
-def _blocks(path: Path) -> Iterator[Telemetry]:
+def _blocks(path: Path) -> Iterator[TimeSteps]:
     # Columns are taken by name: the file has them in string order, channel_10 before channel_2.
     reader = pyarrow.csv.open_csv(
         path,

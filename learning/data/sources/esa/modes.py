@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from learning.data.dataset import Floats, Ints
+from learning.data.dataset import Float32s, Ints
 
 START = np.datetime64("2000-01-01", "ns")
 END = np.datetime64("2000-11-01", "ns")
@@ -28,10 +28,10 @@ class Mark(IntEnum):
     COMMUNICATION_GAP = 3
 
 
-class Telemetry(NamedTuple):
+class TimeSteps(NamedTuple):
     """One row for each step of time."""
 
-    x: Floats
+    x: Float32s
     y: Ints
 
 
@@ -53,7 +53,7 @@ COMBINATIONS = {
 }
 
 
-def label_rows(x: Floats, marks: Marks) -> Telemetry:
+def label_rows(x: Float32s, marks: Marks) -> TimeSteps:
     """Give each row its class. Rows in a communication gap hold stale values, and are dropped."""
     y = np.full(len(marks), NORMAL)
     numbers = np.arange(1, len(CHANNELS) + 1)
@@ -66,4 +66,4 @@ def label_rows(x: Floats, marks: Marks) -> Telemetry:
             y[rows[(marked == np.isin(numbers, list(combination))).all(axis=1)]] = mode
         first += len(combinations) + 1
     received = (marks != Mark.COMMUNICATION_GAP.value).all(axis=1)
-    return Telemetry(x, y) if received.all() else Telemetry(x[received], y[received])
+    return TimeSteps(x, y) if received.all() else TimeSteps(x[received], y[received])

@@ -2,27 +2,35 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 
 from learning.data.audit.caveats import event_caveats
 from learning.data.dataset import Dataset, Holder, Ints
+from learning.data.files import require
 from learning.data.settings import EsaSettings
 from learning.data.sources.esa.archive import read_archive
 from learning.data.sources.esa.benchmark_csv import read_benchmark_csv
 from learning.data.sources.esa.cache import cached
-from learning.data.sources.esa.modes import CHANNELS, CLASSES, NORMAL, Telemetry
-from learning.data.splitting.pool import Pool, deal
+from learning.data.sources.esa.modes import CHANNELS, CLASSES, NORMAL, TimeSteps
+from learning.data.splitting.pool import PooledRows, partition_rows
 from learning.inputs.errors import InputError
 
 PLATFORM_CHANNELS = {"small": CHANNELS[:50]}
 PLATFORM_FAULTS = {"small": CLASSES[1:6], "large": CLASSES[6:]}
 
 
+def input_files(settings: EsaSettings) -> list[Path]:
+    if settings.file.is_dir():
+        return sorted(path for path in settings.file.rglob("*") if path.is_file())
+    return [require(settings.file, "data.file")]
+
+
 def load(settings: EsaSettings, holders: Sequence[Holder], seed: int) -> Dataset:
     """Platforms other than `small` and `large` have all channels and all ten modes."""
-    x, y = cached(settings, lambda: _prepare(settings))
-    pool = Pool(
+    x, y = cached(settings, input_files(settings), lambda: _prepare(settings))
+    pool = PooledRows(
         x,
         y,
         CHANNELS,
@@ -32,12 +40,12 @@ def load(settings: EsaSettings, holders: Sequence[Holder], seed: int) -> Dataset
         platform_faults=PLATFORM_FAULTS,
         notes=(_few_events_note(y),),
     )
-    dataset = deal(pool, settings, holders, seed)
+    dataset = partition_rows(pool, settings, holders, seed)
     shared = event_caveats(dataset.classes[1:], "event")
     return replace(dataset, files={settings.file: None}, caveats=tuple(shared))
 
 
-def _prepare(settings: EsaSettings) -> Telemetry:
+def _prepare(settings: EsaSettings) -> TimeSteps:
     path = settings.file
     try:
         if path.is_dir() or path.suffix.lower() == ".zip":

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from learning.data.audit.channels import Timeline, passed_over
-from learning.data.audit.fills import refuse_fills
+from learning.data.audit.undeclared_fills import refuse_fills
 from learning.data.dataset import Ints, Raw
 from learning.data.files import file_notes
 from learning.data.settings import RecordingsSettings

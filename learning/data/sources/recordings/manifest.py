@@ -1,6 +1,5 @@
 """Read the manifest that lists recordings with their class, condition and sample rate."""
 
-import difflib
 from dataclasses import dataclass
 from pathlib import Path, PureWindowsPath
 
@@ -8,7 +7,7 @@ import pandas as pd
 
 from learning.data.files import remedy_for_missing
 from learning.inputs.errors import InputError
-from learning.inputs.names import listed, plain, quoted
+from learning.inputs.names import listed, nearest, quoted
 from learning.inputs.tables import (
     categories,
     cell_error,
@@ -84,7 +83,7 @@ def _refuse_near_misses(table: pd.DataFrame, path: Path) -> None:
     """Other columns are the user's remarks, but a misspelt optional one must not pass for one."""
     for wanted in COLUMNS:
         for column in [] if optional_column(table, wanted) else table.columns:
-            if difflib.get_close_matches(plain(column), [plain(wanted)], cutoff=0.7):
+            if nearest(column, [wanted], likeness=0.7):
                 raise InputError(
                     f"{path}: the column {quoted(column)} is not read; rename it to one of "
                     f"{listed(COLUMNS)}, probably {wanted}"

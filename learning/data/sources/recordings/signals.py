@@ -17,7 +17,7 @@ from learning.data.dataset import Ints, Raw
 from learning.data.fills import bridge_fills
 from learning.data.layout import FileLayout
 from learning.inputs.errors import InputError
-from learning.inputs.names import listed, plain, quoted, suggestion
+from learning.inputs.names import listed, places_of, plain, quoted, spellings, suggestion
 from learning.inputs.tables import UNNAMED, check_size, find_column, numbers, read_table
 
 MAX_CHANNELS = 256
@@ -37,7 +37,7 @@ class Signal:
 
     def ordered_as(self, names: Sequence[str], path: Path) -> NDArray[np.float64]:
         """The samples with these channels: by name, or by position if one side has no names."""
-        own = {plain(name): place for place, name in enumerate(self.names)}
+        own = places_of(self.names)
         if all(plain(name) in own for name in names):
             return self.samples[:, [own[plain(name)] for name in names]]
         by_position = not own or tuple(names) == numbered_signals(len(names))
@@ -169,7 +169,7 @@ def _read_mat(path: Path, variables: Sequence[str]) -> list[NDArray[np.generic]]
     arrays = mat_signals(path, [re.split(r"[.(]", name)[0] for name in variables] or None)
     if not set(variables) <= set(arrays):
         arrays = mat_signals(path)
-    spelling = {plain(name): name for name in arrays} | {name: name for name in arrays}
+    spelling = spellings(arrays) | {name: name for name in arrays}
     chosen = []
     for name in variables or [_only_signal(arrays, path)]:
         if (found := spelling.get(name) or spelling.get(plain(name))) is None:
@@ -214,12 +214,10 @@ def _read_columns(path: Path, variables: Sequence[str], layout: FileLayout) -> S
     table = read_table(path, replace(layout.dialect, header_optional=True))
     columns = [find_column(table, name, path) for name in variables]
     if not columns:
-        order, continues = np.arange(len(table)), np.ones(len(table) - 1, bool)
         columns = [
             column
             for column in table.columns
-            if not is_saved_index(table, column)
-            and not why_no_input(table[column], order, continues)
+            if not is_saved_index(table, column) and not why_no_input(table[column])
         ]
     if not 0 < len(columns) <= MAX_CHANNELS:
         raise InputError(

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,6 +10,7 @@ from numpy.typing import NDArray
 from learning.data.audit.caveats import event_caveats
 from learning.data.audit.channels import passed_over_notes
 from learning.data.dataset import Dataset, Holder, Ints
+from learning.data.files import require
 from learning.data.layout import FileLayout
 from learning.data.settings import RecordingsSettings
 from learning.data.sources.recordings import signals
@@ -24,8 +26,13 @@ from learning.inputs.names import listed, natural_order, plain, positions, quote
 from learning.seeds import stream
 
 
+def input_files(settings: RecordingsSettings) -> list[Path]:
+    entries = read_manifest(require(settings.file, "data.file"))
+    return [settings.file, *dict.fromkeys(entry.file for entry in entries)]
+
+
 def load(settings: RecordingsSettings, holders: Sequence[Holder], seed: int) -> Dataset:
-    entries = read_manifest(settings.file)
+    entries = read_manifest(require(settings.file, "data.file"))
     classes, normal = partition.ordered_classes([e.label for e in entries], settings.normal)
     conditions = sorted({entry.condition for entry in entries}, key=natural_order)
     labels = np.array([classes.index(entry.label) for entry in entries])
@@ -54,8 +61,8 @@ def load(settings: RecordingsSettings, holders: Sequence[Holder], seed: int) -> 
         if in_use[label] and condition in tested:
             split.part[slots] = Part.TEST
         elif len(slots) and in_use[label]:
-            dealt = shares[:, label] * own_classes[:, label] * own_conditions[:, condition]
-            _assign(split, cell, slots, dealt, not tested, stream(seed, "split", cell))
+            assigned = shares[:, label] * own_classes[:, label] * own_conditions[:, condition]
+            _assign(split, cell, slots, assigned, not tested, stream(seed, "split", cell))
     held = np.unique(slot_cell[split.part == Part.TRAIN] // len(conditions))
 
     starts, slot = _window_starts(settings, joined, split)
@@ -127,7 +134,9 @@ def _client_choices(
             "list one for each, or set it to null",
         )
     if any(choice.classes for choice in settings.clients):
-        partition.refuse_dealing(settings, "data.clients says which classes each client holds")
+        partition.refuse_partition_keys(
+            settings, "data.clients says which classes each client holds"
+        )
 
     def chosen(key: str, kind: str, known: Sequence[str]) -> NDArray[np.bool_]:
         allowed = np.ones((clients, len(known)), bool)

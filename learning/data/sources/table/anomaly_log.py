@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from learning.data.dataset import Ints
 from learning.data.roster import Roster
 from learning.inputs.errors import InputError, SettingError
-from learning.inputs.names import plain
+from learning.inputs.names import places_of, plain
 from learning.inputs.tables import (
     Times,
     categories,
@@ -147,6 +147,6 @@ def _episodes(log: pd.DataFrame, column: str, episodes: pd.Series, path: Path) -
     """The episode of each row of the telemetry, and of each interval."""
     own, names = categories(episodes.to_frame(column), column, path)
     logged, logged_names = categories(log, column, path)
-    places = {plain(name): place for place, name in enumerate(names)}
+    places = places_of(names)
     found = np.array([places.get(plain(name), len(names)) for name in logged_names])
     return own, found[logged]

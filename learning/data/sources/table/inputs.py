@@ -9,7 +9,7 @@ from learning.data.audit.channels import Timeline, passed_over, passed_over_note
 from learning.data.columns import matrix, refuse_text
 from learning.data.dataset import Holder, Ints, Raw
 from learning.data.settings import TableSettings
-from learning.data.sources.table.sheet import Sheet
+from learning.data.sources.table.roles import InputFile
 from learning.data.splitting.partition import members, platform_channels
 from learning.inputs.errors import InputError
 from learning.inputs.names import listed, plain
@@ -17,7 +17,7 @@ from learning.inputs.tables import cell_error, numbers_or_gaps
 
 
 def choose_inputs(
-    sheets: Sequence[Sheet],
+    files: Sequence[InputFile],
     settings: TableSettings,
     holders: Sequence[Holder],
     timeline: Timeline,
@@ -27,98 +27,98 @@ def choose_inputs(
 
     `client` has an entry for each row of the timeline.
     """
-    by_platform: dict[str, list[Sheet]] = {platform: [] for platform in members(holders)}
-    for sheet in sheets:
-        for platform in _platforms_of(sheet, holders):
-            by_platform[platform].append(sheet)
+    by_platform: dict[str, list[InputFile]] = {platform: [] for platform in members(holders)}
+    for file in files:
+        for platform in _platforms_of(file, holders):
+            by_platform[platform].append(file)
     inputs, reasons = {}, dict[str, str]()
     for platform, own in by_platform.items():
-        free = {key: column for sheet in own for key, column in sheet.free.items()}
+        free = {key: column for file in own for key, column in file.free.items()}
         if platform not in settings.channels:
             for key in list(free):
-                declared = [sheet.suspects.get(key, "") for sheet in own if key in sheet.free]
+                declared = [file.suspects.get(key, "") for file in own if key in file.free]
                 if all(declared):
                     reasons[free.pop(key)] = declared[0]
             rows = timeline
             if client is not None and len(by_platform) > 1:
                 at = np.isin(client, members(holders)[platform])
                 rows = Timeline(timeline.rows[at], timeline.y[at], timeline.series[at])
-            clocks = passed_over(_columns(sheets, own, free), rows)
+            clocks = passed_over(_columns(files, own, free), rows)
             free = {key: column for key, column in free.items() if column not in clocks}
             reasons |= clocks
         offered = list(free.values())
         inputs[platform] = [offered[i] for i in platform_channels(settings, platform, offered)]
         if not inputs[platform]:
             raise InputError(f"{own[0].path}: no column is left as an input; add a channel")
-        for sheet in own:
-            if lacking := [name for name in inputs[platform] if plain(name) not in sheet.free]:
+        for file in own:
+            if lacking := [name for name in inputs[platform] if plain(name) not in file.free]:
                 raise InputError(
-                    f"{sheet.path}: lacks the columns {listed(lacking)}, which other files of "
+                    f"{file.path}: lacks the columns {listed(lacking)}, which other files of "
                     f"platform {platform} have; add them, or list them under data.ignore"
                 )
     return inputs, passed_over_notes(reasons)
 
 
 def input_values(
-    sheets: Sequence[Sheet],
+    files: Sequence[InputFile],
     channels: Sequence[str],
     inputs: Mapping[str, Sequence[str]],
     holders: Sequence[Holder],
     settings: TableSettings,
 ) -> tuple[Raw, NDArray[np.bool_]]:
     """The tables' values end to end, and which rows have every value that their platform reads."""
-    values = [_values(sheet, channels, inputs, holders, settings) for sheet in sheets]
+    values = [_values(file, channels, inputs, holders, settings) for file in files]
     x = np.concatenate([x for x, _ in values]) if len(values) > 1 else values[0][0]
     return x, np.concatenate([whole for _, whole in values])
 
 
 def _columns(
-    sheets: Sequence[Sheet], own: Sequence[Sheet], free: Mapping[str, str]
+    files: Sequence[InputFile], own: Sequence[InputFile], free: Mapping[str, str]
 ) -> Iterator[tuple[str, Raw]]:
     """Each free column through all tables, with gaps for those that are not a platform's own."""
-    for sheet in own:
-        refuse_text(sheet.table, [sheet.free[key] for key in free if key in sheet.free], sheet.path)
+    for file in own:
+        refuse_text(file.table, [file.free[key] for key in free if key in file.free], file.path)
     read = set(map(id, own))
     for key, name in free.items():
         pieces = [
-            numbers_or_gaps(sheet.table, sheet.free[key], sheet.path)
-            if id(sheet) in read and key in sheet.free
-            else np.full(len(sheet.table), np.nan, np.float32)
-            for sheet in sheets
+            numbers_or_gaps(file.table, file.free[key], file.path)
+            if id(file) in read and key in file.free
+            else np.full(len(file.table), np.nan, np.float32)
+            for file in files
         ]
         yield name, np.concatenate(pieces) if len(pieces) > 1 else pieces[0]
 
 
-def _platforms_of(sheet: Sheet, holders: Sequence[Holder]) -> list[str]:
-    present = range(len(holders)) if sheet.client is None else np.unique(sheet.client)
+def _platforms_of(file: InputFile, holders: Sequence[Holder]) -> list[str]:
+    present = range(len(holders)) if file.client is None else np.unique(file.client)
     return list(dict.fromkeys(holders[index].platform for index in present))
 
 
 def _values(
-    sheet: Sheet,
+    file: InputFile,
     channels: Sequence[str],
     inputs: Mapping[str, Sequence[str]],
     holders: Sequence[Holder],
     settings: TableSettings,
 ) -> tuple[Raw, NDArray[np.bool_]]:
     """A table's values, and which rows have every value that their platform reads."""
-    read = {name: set(map(plain, inputs[name])) for name in _platforms_of(sheet, holders)}
+    read = {name: set(map(plain, inputs[name])) for name in _platforms_of(file, holders)}
     needed = set[str]().union(*read.values())
     keys = [plain(name) for name in channels]
-    columns = [sheet.free[key] if key in needed else None for key in keys]
-    refuse_text(sheet.table, [column for column in columns if column], sheet.path)
-    x = matrix(sheet.table, columns, sheet.path)
+    columns = [file.free[key] if key in needed else None for key in keys]
+    refuse_text(file.table, [column for column in columns if column], file.path)
+    x = matrix(file.table, columns, file.path)
     gaps = ~np.isfinite(x)
     if not gaps.any():
         return x, np.ones(len(x), bool)
-    if sheet.client is not None:
+    if file.client is not None:
         reads = {name: [key in own for key in keys] for name, own in read.items()}
         unread = [False] * len(keys)
-        gaps &= np.array([reads.get(holder.platform, unread) for holder in holders])[sheet.client]
+        gaps &= np.array([reads.get(holder.platform, unread) for holder in holders])[file.client]
     if settings.missing == "refuse" and gaps.any():
         place = int(gaps.any(axis=0).argmax())
         remedy = (
             "enter a finite number, list the column under data.ignore, or set data.missing: drop"
         )
-        raise cell_error(sheet.table, str(columns[place]), sheet.path, gaps[:, place], remedy)
+        raise cell_error(file.table, str(columns[place]), file.path, gaps[:, place], remedy)
     return x, np.asarray(~gaps.any(axis=1))

@@ -8,15 +8,10 @@ import pandas as pd
 
 from learning.data.dataset import Ints
 from learning.data.sources.table.alignment import as_numbers
-from learning.data.sources.table.telemetry_table import SERIES_NAME, Telemetry, holds_words
+from learning.data.sources.table.telemetry_table import SERIES_NAME, TelemetryTable, holds_words
 from learning.inputs.errors import InputError, SettingError
 from learning.inputs.names import listed, plain, positions, quoted
-from learning.inputs.tables import (
-    UNNAMED,
-    categories,
-    cell_error,
-    check_size,
-)
+from learning.inputs.tables import UNNAMED, categories, cell_error, check_size
 
 CHANNEL_NAME = re.compile(
     r"(channel|param(eter)?|variable|signal|sensor|mnemonic|metric|tag|field|point|item)(name|id)?"
@@ -25,7 +20,7 @@ CHANNEL_NAME = re.compile(
 VALUE_NAME = re.compile(r"(eng(ineering)?|cal(ibrated)?|converted|physical)?(value|val)|reading")
 
 
-def long_columns(telemetry: Telemetry) -> tuple[str, str] | None:
+def long_columns(telemetry: TelemetryTable) -> tuple[str, str] | None:
     """The columns of channels and of values, if the table has a row for each channel and time."""
     reading, free = telemetry.reading, telemetry.free()
     found = {}
@@ -57,7 +52,7 @@ def long_columns(telemetry: Telemetry) -> tuple[str, str] | None:
     return found["channel_column"][0], found["value_column"][0]
 
 
-def widen(telemetry: Telemetry, channel: str, value: str) -> None:
+def widen(telemetry: TelemetryTable, channel: str, value: str) -> None:
     """Give each channel a column, and refuse columns that would lose values by it."""
     table, path, reading = telemetry.table, telemetry.path, telemetry.reading
     others = [name for name in telemetry.free() if name not in (channel, value, telemetry.clock())]

@@ -8,7 +8,7 @@ import pandas as pd
 from learning.data.dataset import Ints
 from learning.data.layout import TableReading
 from learning.inputs.errors import SettingError
-from learning.inputs.names import listed, plain, quoted
+from learning.inputs.names import listed, plain, quoted, spellings
 from learning.inputs.tables import optional_column
 
 SHEET = "[sheet]"
@@ -25,7 +25,7 @@ def join_sheets(
     if "" in sheets:
         return sheets[""], []
     largest = max(sheets, key=lambda name: sheets[name].size)
-    spelling = {plain(column): column for column in sheets[largest].columns}
+    spelling = spellings(sheets[largest].columns)
     tables = {
         name: table.rename(columns=lambda column: spelling.get(plain(column), column))
         for name, table in sheets.items()

@@ -23,7 +23,7 @@ SERIES_NAME = re.compile(
 
 
 @dataclass
-class Telemetry:
+class TelemetryTable:
     """A table and how to read it. The index says where each row is in the file."""
 
     table: pd.DataFrame

@@ -11,7 +11,7 @@ from learning.data.layout import TableReading
 from learning.data.sources.table import alignment
 from learning.data.sources.table.long_format import long_columns, widen
 from learning.data.sources.table.sheets import SHEET, join_sheets, refuse_shared_times
-from learning.data.sources.table.telemetry_table import SERIES_NAME, Telemetry
+from learning.data.sources.table.telemetry_table import SERIES_NAME, TelemetryTable
 from learning.inputs.dates import parse_dates
 from learning.inputs.errors import InputError
 from learning.inputs.header import refuse_values_as_names
@@ -20,17 +20,17 @@ from learning.inputs.settings import Settings
 from learning.inputs.tables import read_sheets
 
 
-def read_telemetry(path: Path, settings: Settings) -> Telemetry:
+def read_telemetry(path: Path, settings: Settings) -> TelemetryTable:
     """The rows of a file that a scenario's `data` block names."""
     return _arranged(_read(path, TableReading.of(settings), is_new=False))
 
 
-def arrange(table: pd.DataFrame, path: Path, settings: Settings) -> Telemetry:
+def arrange(table: pd.DataFrame, path: Path, settings: Settings) -> TelemetryTable:
     """The rows of a table that code in `path` made."""
-    return _arranged(Telemetry(table, path, TableReading.of(settings)))
+    return _arranged(TelemetryTable(table, path, TableReading.of(settings)))
 
 
-def saved_reading(files: Sequence[Telemetry]) -> dict[str, Any]:
+def saved_reading(files: Sequence[TelemetryTable]) -> dict[str, Any]:
     """What it takes to read a new file as these were read."""
     reading = next((file.reading for file in files if file.reading.hold_last), files[0].reading)
     unneeded = {"channels", "missing", "test_rows"}
@@ -43,7 +43,7 @@ def read_new(path: Path, channels: Sequence[str], saved: Mapping[str, Any]) -> p
     return _arranged(_read(path, reading, is_new=True)).table
 
 
-def _read(path: Path, reading: TableReading, is_new: bool) -> Telemetry:
+def _read(path: Path, reading: TableReading, is_new: bool) -> TelemetryTable:
     def choose(names: list[str]) -> list[str]:
         if is_new:
             wanted = set(map(plain, reading.sheets))
@@ -54,13 +54,13 @@ def _read(path: Path, reading: TableReading, is_new: bool) -> Telemetry:
     spelled = (reading.label, reading.episode, reading.channel_column)
     sheets = read_sheets(path, reading.dialect, names=spelled, choose=choose)
     table, notes = join_sheets(sheets, reading, path)
-    telemetry = Telemetry(table, path, reading, is_new, notes)
+    telemetry = TelemetryTable(table, path, reading, is_new, notes)
     if not is_new and not telemetry.columns(reading.label, reading.time, "time"):
         refuse_values_as_names(list(table.columns), str(path))
     return telemetry
 
 
-def _arranged(telemetry: Telemetry) -> Telemetry:
+def _arranged(telemetry: TelemetryTable) -> TelemetryTable:
     if not telemetry.is_new:
         _settle_clock(telemetry)
     if long := long_columns(telemetry):
@@ -72,7 +72,7 @@ def _arranged(telemetry: Telemetry) -> Telemetry:
     return telemetry
 
 
-def _settle_clock(telemetry: Telemetry) -> None:
+def _settle_clock(telemetry: TelemetryTable) -> None:
     """Drop the rows without a time if asked to, and read dates that were saved as text."""
     if (clock := telemetry.clock()) is None:
         return
@@ -97,7 +97,7 @@ def _settle_clock(telemetry: Telemetry) -> None:
         refuse_shared_times(telemetry.table[clock], telemetry.table[SHEET], series, path)
 
 
-def _hold_last(telemetry: Telemetry, is_long: bool) -> None:
+def _hold_last(telemetry: TelemetryTable, is_long: bool) -> None:
     """Hold values where that is asked for or evident. A new file follows the training files."""
     table, reading, clock = telemetry.table, telemetry.reading, telemetry.clock()
     is_sure = reading.hold_last or is_long
@@ -126,7 +126,7 @@ def _hold_last(telemetry: Telemetry, is_long: bool) -> None:
     )
 
 
-def _remove_fills(telemetry: Telemetry) -> None:
+def _remove_fills(telemetry: TelemetryTable) -> None:
     clock, path = telemetry.clock(), telemetry.path
     columns = [
         name

@@ -22,7 +22,7 @@ Kind = TypeVar("Kind", bound=np.generic)
 
 
 @dataclass(frozen=True)
-class Sheet:
+class InputFile:
     """The arrays have one entry for each row of the table."""
 
     path: Path
@@ -40,9 +40,9 @@ class Sheet:
     """Those of them whose name or type says that they are no channel, with what they are."""
 
 
-def read_sheet(
+def assign_roles(
     table: pd.DataFrame, path: Path, owner: int | None, settings: TableSettings, roster: Roster
-) -> Sheet:
+) -> InputFile:
     """Find the columns that the settings name. `owner` is the client that the file belongs to."""
     taken = {plain(name) for name in settings.ignore}
 
@@ -78,7 +78,7 @@ def read_sheet(
             else declared_role(table[column])
         )
     }
-    return Sheet(path, table, label, client, time, episode, test, test_values, free, suspects)
+    return InputFile(path, table, label, client, time, episode, test, test_values, free, suspects)
 
 
 def time_order(rows: int, client: Ints | None, time: Times | None) -> Ints:

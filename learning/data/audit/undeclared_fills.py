@@ -17,7 +17,7 @@ NINES = [
 ]
 INTEGER_LIMITS = [-(2**15), 1 - 2**15, 2**15 - 1, 2**16 - 1, -(2**31), 2**31 - 1, 2**32 - 1]
 CUSTOMARY = np.array([*NINES, *INTEGER_LIMITS], np.float32)
-HUGE = 1e20
+BEYOND_ANY_READING = 1e20
 CUSTOMARY_GAP = 10
 """Standard deviations of the readings that part a customary fill value from the nearest one."""
 OTHER_GAP = 30
@@ -73,7 +73,9 @@ def refuse_fills(
 
 
 def _is_customary(values: Raw) -> NDArray[np.bool_]:
-    return np.asarray(np.isin(values.astype(np.float32), CUSTOMARY) | (np.abs(values) >= HUGE))
+    return np.asarray(
+        np.isin(values.astype(np.float32), CUSTOMARY) | (np.abs(values) >= BEYOND_ANY_READING)
+    )
 
 
 def _are_dropouts(filled: NDArray[np.bool_], healthy: NDArray[np.bool_]) -> bool:
