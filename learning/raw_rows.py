@@ -11,6 +11,8 @@ from torch import Tensor
 
 from learning.seeds import stream
 
+MARK_CHANNELS = 8
+
 
 class Telemetry:
     """The rows that a node holds. Views and exact copies are found; anything computed is not."""
@@ -29,11 +31,12 @@ class Telemetry:
             return 0
         # Rows stand along the last axes, or end to end.
         lengths = {math.prod(tensor.shape[axis:]) for axis in range(tensor.ndim)}
-        return sum(
+        whole = sum(
             int(np.isin(_hashes(tensor.reshape(-1, width)), self._hashes).sum())
             for width in self._widths
             if width in lengths or (tensor.ndim == 1 and not len(tensor) % width)
         )
+        return max(whole, sum(_rows_among(tensor, marks) for marks in self._marks))
 
     def rows_in_numbers(self, values: Sequence[object]) -> int:
         """The same for the values of a plain container, as `tolist` makes them."""
@@ -41,8 +44,30 @@ class Telemetry:
         return self.rows_in(torch.tensor(values)) if plain else 0
 
     @cached_property
+    def _marks(self) -> list[NDArray[np.float32]]:
+        """For each part, a few channels of those rows that such values tell from all others."""
+        marks = []
+        for part in self._parts:
+            flat = part.flatten(1)
+            x = flat[:, :: -(-flat.shape[1] // MARK_CHANNELS)].float().numpy()
+            _, first, counts = np.unique(x, return_index=True, return_counts=True)
+            lone = np.zeros(x.size, bool)
+            lone[first[counts == 1]] = True
+            marks.append(x[lone.reshape(x.shape).any(1)])
+        return marks
+
+    @cached_property
     def _hashes(self) -> NDArray[np.uint64]:
         return np.concatenate([_hashes(part.flatten(1)) for part in self._parts])
+
+
+def _rows_among(tensor: Tensor, marks: NDArray[np.float32]) -> int:
+    """How many rows have all their marks among the tensor's values, in whatever arrangement."""
+    values = np.sort(tensor.detach().float().numpy(), axis=None)
+    for channel in range(marks.shape[1] if len(values) else 0):
+        places = values.searchsorted(marks[:, channel]).clip(max=len(values) - 1)
+        marks = marks[values[places] == marks[:, channel]]
+    return len(marks) if len(values) else 0
 
 
 def _memory(tensor: Tensor) -> int:

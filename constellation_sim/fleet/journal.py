@@ -84,5 +84,7 @@ class Journal:
     """Clients that were passed over, or given up, for want of a route."""
     given_up: set[str] = field(default_factory=set)
     """Those of them with a message that could not arrive within the look-ahead."""
+    late_letters: int = 0
+    """Those that a program went on without, though their senders were working."""
     left_out: set[str] = field(default_factory=set)
     """Clients that missed the relay's last step, if that was meant for everyone."""

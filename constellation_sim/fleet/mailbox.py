@@ -1,7 +1,7 @@
 """Letters between any two nodes: posting them, holding them, and waiting for them."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Hashable, Mapping
+from collections.abc import Callable, Collection, Hashable, Mapping
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
@@ -104,6 +104,7 @@ class Mailboxes:
             return not awaited
 
         yield from self._wait(peer, complete, awaited, timeout_s)
+        self._journal.late_letters += len(awaited)
         return [taken[sender] for sender in senders if sender in taken]
 
     def _wait(
@@ -128,11 +129,18 @@ class Mailboxes:
             if wait.senders:
                 self._wake(peer)
 
-    def release_one(self) -> bool:
-        """With nothing left to come, end the latest wait for named senders, if there is one."""
-        waiting = [peer for peer, wait in self.waits.items() if wait.senders]
+    def release_one(self, held: Collection[Peer] = ()) -> bool:
+        """End one wait for named senders, if there is any, so that the others may yet be met.
+
+        That is a wait for a node that is `held` up, before a client's, before the latest.
+        """
+        waiting = [peer for peer, wait in self.waits.items() if wait.senders and peer not in held]
         if waiting:
-            clients = [peer for peer in waiting if not self._endpoints[peer].is_relay]
-            self.waits[peer := (clients or waiting)[-1]].released = True
+
+            def urgency(peer: Peer) -> tuple[bool, bool]:
+                stuck = not self.waits[peer].senders.isdisjoint(held)
+                return stuck, not self._endpoints[peer].is_relay
+
+            self.waits[peer := max(reversed(waiting), key=urgency)].released = True
             self._wake(peer)
         return bool(waiting)

@@ -26,7 +26,7 @@ class Host(ABC):
         self.mission, self.plan, self.random = world.mission, world.plan, random
         self.peer, self.clients, self.relays = endpoint.peer, world.clients, world.relays
         self.pending = 0
-        self.has_worked = False
+        self.has_worked = self.has_served = self._awaits_last_replies = False
         self._world, self._env, self._journal = world, world.env, world.journal
         self._endpoint, self._inbox = endpoint, Inbox(endpoint, world.env.event())
         self._own_round = self._letters_round = self._rounds_begun = 0
@@ -93,7 +93,10 @@ class Host(ABC):
         return self._world.mail.gather(self.peer, tag, list(senders), timeout_s)
 
     def collected(self, tag: Hashable) -> list[Letter]:
-        return self._world.mail.collected(self.peer, tag)
+        letters = self._world.mail.collected(self.peer, tag)
+        if letters and not self._rounds_begun:
+            self._letters_round = letters[-1].round
+        return letters
 
     # Steps
 
@@ -117,7 +120,9 @@ class Host(ABC):
             detail = f"{self.peer.name} waits for a reply, but has no step under way."
             raise EndedError(Ending("stalled", detail))
         if not tickets:
+            self._awaits_last_replies = timeout_s is None and not self.round
             yield self._arrival_or(None if timeout_s is None else self._env.timeout(timeout_s))
+            self._awaits_last_replies = False
         return self._taken(tickets.popleft()) if tickets else None
 
     def _arrival_or(self, timer: simpy.Event | None) -> simpy.Event:
@@ -126,6 +131,7 @@ class Host(ABC):
     def _taken(self, ticket: Ticket) -> Reply:
         assert ticket.reply
         self.pending -= 1
+        self.has_served |= not ticket.reply.failure
         if ticket.payload and ticket.reply.round and not ticket.reply.failure:
             ticket.payload.staleness = max(self._rounds_begun, self.round) - ticket.reply.round
         if self.round and not ticket.reply.failure:
@@ -202,6 +208,12 @@ class Host(ABC):
         return [reply for reply in replies if not reply.failure]
 
     # Running the program
+
+    @property
+    def is_idle(self) -> bool:
+        """Whether it waits, with no time limit, for a letter or for replies outside a round."""
+        wait = self._world.mail.waits.get(self.peer)
+        return self._awaits_last_replies or bool(wait and not wait.timed)
 
     def follow(self, process: Process[Any]) -> Process[Any]:
         """Run a program as a SimPy process: wait when it waits, and charge its jobs."""

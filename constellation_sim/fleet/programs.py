@@ -1,16 +1,18 @@
 """Run a method's programs on their nodes, and tell when they are all done."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from typing import Any
+
+import numpy as np
 
 from constellation_sim.fleet.journal import Diverged, Failure
 from constellation_sim.fleet.node import Host
 from constellation_sim.fleet.progress import Ending, NodeFailedError
 from constellation_sim.fleet.relay import RelayHost
-from constellation_sim.fleet.selection import ALL_FAILED, OUTAGE_RECHECK_S
+from constellation_sim.fleet.selection import ALL_FAILED
 from constellation_sim.fleet.world import World
 from learning.inputs.names import listed
-from learning.interface import Process
+from learning.interface import Peer, Process
 from learning.jobs import DivergedError
 
 NO_ROUTE = "No route reaches any client with its messages; `check` shows the links."
@@ -25,7 +27,7 @@ class Programs:
         self._running: set[Host] = set()
         self._failed: set[Host] = set()
         self._ending: Ending | None = None
-        self._patience_ends_s: float | None = None
+        self._held_since_s: float | None = None
 
     def launch(self, host: Host, program: Callable[[Any, Any], Any], options: object) -> None:
         self.hosts.append(host)
@@ -47,43 +49,53 @@ class Programs:
 
     def ending(self) -> Ending | None:
         """Ask between events. It may set a program going again, and then gives None."""
-        mail = self._world.mail
-        if self._ending or len(self._running) > mail.untimed_waits:
-            self._patience_ends_s = None
+        mail, world = self._world.mail, self._world
+        if self._ending:
             return self._ending
-        awaited = any(peer in mail.waits for peer in mail.in_flight)
-        if (awaited and not self._outage_outlasts_patience()) or mail.release_one():
+        idle = len(self._running) <= mail.untimed_waits
+        if idle and not any(peer in mail.waits for peer in mail.in_flight):
+            return None if mail.release_one() else self._cause()
+        if world.mission.training.patience_s is None or world.env.peek() == world.env.now:
             return None
-        return self._cause()
+        if not (held := self._held_up()):
+            self._held_since_s = None
+        elif self._held_since_s is None:
+            self._held_since_s = world.env.now
+            world.env.timeout(world.mission.training.patience_s)
+        elif world.env.now >= self._held_since_s + world.mission.training.patience_s:
+            self._held_since_s = None
+            if not mail.release_one(held):
+                world.journal.left_out |= {peer.name for peer in held} & world.journal.clients
+                return self._cause(held)
+        return None
 
-    def _outage_outlasts_patience(self) -> bool:
-        """Whether the relays are done, and all that is left is held up by outages."""
-        world, patience_s = self._world, self._world.mission.training.patience_s
-        if patience_s is None or any(isinstance(host, RelayHost) for host in self._running):
-            return False
-        if self._patience_ends_s is not None and world.env.now < self._patience_ends_s:
-            return False
-        if self._patience_ends_s is not None:
-            if {world.plan.index[peer] for peer in world.mail.in_flight} <= world.network.held_up():
-                world.journal.left_out |= {peer.name for peer in world.mail.in_flight}
-                return True
-            patience_s = OUTAGE_RECHECK_S
-        self._patience_ends_s = world.env.now + patience_s
-        world.env.timeout(patience_s)
-        return False
+    def _held_up(self) -> set[Peer]:
+        """The nodes that outages hold up, if the rest of the fleet has nothing else to wait for."""
+        world, mail = self._world, self._world.mail
+        if not world.network.out_of_service():
+            return set()
+        busy = {host.peer for host in self._running if not host.is_idle}
+        if len(busy) == len(self.hosts):
+            return set()
+        under_way = (world.clients[n] for n in np.flatnonzero(world.exchange.under_way).tolist())
+        needed = {*busy, *under_way, *(mail.in_flight.keys() & mail.waits.keys())}
+        held = {world.plan.peers[node] for node in world.network.held_up()} - set(world.relays)
+        return needed if needed <= held else set()
 
-    def _cause(self) -> Ending:
+    def _cause(self, held: Collection[Peer] = ()) -> Ending:
         world, journal = self._world, self._world.journal
         relays = [host for host in self.hosts if isinstance(host, RelayHost)]
         self._failed |= {host for host in self._running if host.has_failed(host.peer)}
         self._running -= self._failed
         returned = set(self.hosts) - self._running - self._failed
-        if waiting := [host.peer.name for host in relays if host in self._running]:
+        waiting = [host.peer.name for host in relays if host in self._running]
+        if waiting and not held:
             return Ending("stalled", f"{listed(waiting)} waits for a letter that cannot come.")
         clients_went_on = any(host.has_worked for host in returned if host not in relays)
-        if relays and self._failed.issuperset(relays) and not clients_went_on:
-            lone = len(relays) == 1
-            return Ending("stalled", f"{'The' if lone else 'Every'} relay has failed for good.")
+        serving = [host for host in relays if host.has_served or host in self._failed]
+        if serving and self._failed.issuperset(serving) and not clients_went_on:
+            who = "The relay" if len(relays) == 1 else "Every relay that served a client"
+            return Ending("stalled", f"{who} has failed for good.")
         if self._failed.issuperset(self.hosts):
             return Ending("stalled", ALL_FAILED)
         world.deferred.backlog.run()
@@ -92,6 +104,6 @@ class Programs:
         deferred = any(host.has_worked for host in self.hosts if host not in relays)
         if diverged and journal.rounds and answers <= (diverged if deferred else 0):
             return Ending("diverged", "Training turned NaN or infinite, and no round got a reply.")
-        if journal.unreachable and not deferred and world.exchange.served_s.max() < 0:
+        if (journal.unreachable or journal.given_up) and not world.network.bytes_moved:
             return Ending("stalled", NO_ROUTE)
         return Ending("finished")

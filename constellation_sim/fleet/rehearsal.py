@@ -21,7 +21,7 @@ IDEAL_ROUNDS = 4
 class Forecast:
     method: str
     traffic: pd.DataFrame
-    """node, bytes_up, bytes_down: the most that a turn sends on any client of its platform."""
+    """node, bytes_up, bytes_down, bytes_across: a turn's most on any client of its platform."""
     rounds: int
     """That the scenario allows."""
     rounds_done: int
@@ -61,9 +61,11 @@ def _rehearse(setup: Setup, most_messages: float = MOST_MESSAGES) -> Rehearsal:
 def _traffic(setup: Setup, messages: pd.DataFrame) -> pd.DataFrame:
     platforms = pd.Series({client.name: client.platform for client in setup.dataset.clients})
     table = pd.DataFrame({"node": platforms.index})
-    for direction, end in (("up", "origin"), ("down", "destination")):
+    for direction, end in (("up", "origin"), ("down", "destination"), ("across", "origin")):
         chosen = messages[messages["direction"] == direction]
-        turns = chosen.groupby([chosen[end].astype(str), "round"])["bytes"].sum()
+        # A turn has one message of each kind. An asynchronous round may hold two turns.
+        kinds = chosen.groupby([chosen[end].astype(str), "round", "kind"])["bytes"].max()
+        turns = kinds.groupby(level=[0, 1]).sum()
         most = turns.groupby(level=0).max().reindex(platforms.index, fill_value=0)
         table[f"bytes_{direction}"] = most.groupby(platforms).transform("max").to_numpy()
     return table

@@ -62,9 +62,9 @@ class Simulation:
 
         ending = self._play(show)
         self._trainer.stop.clear()  # jobs that have been charged still owe their results
+        tables = self._world.network.finish()
         scores, server = observer.finish(), observer.server
         journal.failures.sort(key=lambda failure: failure.time_s)
-        tables = self._world.network.finish()
         return RunOutcome(ending, self._env.now, journal, tables, self._satellites, server, scores)
 
     def rehearse(self, most_messages: float) -> Rehearsal:

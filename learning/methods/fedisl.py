@@ -93,6 +93,7 @@ def added(sums: list[Sum]) -> Sum:
 def relay(fleet: Fleet, options: object) -> Process[None]:
     models, training_s = fleet.mission.initial_models(), 0.0
     for round in fleet.rounds():
+        yield fleet.select(len(fleet.clients))  # waits until a client is within reach
         sinks = send_down(fleet, models, training_s)
         letters = yield fleet.gather(("sum", round), sinks, fleet.mission.training.deadline_s)
         updates, training_s = added([letter.value for letter in letters])
@@ -114,7 +115,9 @@ def satellite(node: Satellite, options: object) -> Process[None]:
     if not node.relays:
         raise SettingError("groups", "fedisl needs a relay; give one group `role: relay`")
     while True:
-        letter = yield node.collect("download")
+        # After an outage, only the newest download is worth the work.
+        letters = [(yield node.collect("download")), *node.collected("download")]
+        letter = max(letters, key=lambda each: (each.value.is_final, each.round))
         models, members, parents, is_final = letter.value
         tree = {node.clients[m]: node.clients[p] for m, p in zip(members, parents, strict=True)}
         parent = tree.pop(node.peer)

@@ -54,6 +54,22 @@ def test_one_outage_cannot_stretch_the_final_delivery(waiting, target):
     assert "did not reach 'sat-1'" in run.summary["warnings"][-1]
 
 
+@pytest.mark.parametrize("method", ["fedisl", "gossip", "sketch", "fedbuff"])
+def test_nor_can_it_stretch_any_other_kind_of_method(method):
+    away = {"away": {"nodes": ["sat-1"], "start_h": 1e-6, "duration_h": 150}}
+    slow = {"link": PASSES, "platform": {"compute_gflops": 1e-3}, "horizon_h": 200}
+    summary = simulate(method, network={"outages": away}, quorum=2, **slow).summary
+    assert summary["stop_reason"] == "finished"
+    assert summary["sim_time_s"] < 48 * 3600
+    assert summary["without_final_model"] == ["sat-1"]
+
+
+@pytest.mark.parametrize("method", ["fedavg", "fedisl", "sketch"])
+def test_a_method_that_reaches_nobody_has_not_finished(method):
+    summary = simulate(method, link={"rate_mbps": 1, "max_range_km": 100}, horizon_h=2).summary
+    assert summary["stop_reason"] == "stalled"
+
+
 def test_without_a_quorum_or_a_deadline_the_final_delivery_waits():
     away = {"away": {"nodes": ["sat-1"], "duration_h": 150}}
     summary = simulate(network={"outages": away}).summary
@@ -146,6 +162,8 @@ def test_top_k_keeps_its_leftovers_apart_for_each_kind_of_message():
         (lambda x: {"copy": x[[1, 5, 7]].double().numpy()}, 3),
         (lambda x: x[:6].clone().flatten(), 6),
         (lambda x: x[:2].tolist(), 2),
+        (lambda x: x[:9].numpy().T, 9),
+        (lambda x: torch.cat([x[:9], torch.ones(9, 1)], 1), 9),
         (lambda x: x.mean(0, keepdim=True), 0),
     ],
 )
