@@ -6,8 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from learning.data.dataset import Holder
-from learning.data.settings import AdcsSettings
 from learning.data.load import load_dataset
+from learning.data.settings import AdcsSettings
 from learning.data.sources.adcs import sampling
 from learning.data.sources.adcs.design import SMALL
 from learning.inputs.errors import SettingError

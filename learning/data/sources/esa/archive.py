@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from constellation_sim.fetch.catalogue import ESA_CHECKSUM
+from learning.data.checksum import ESA_CHECKSUM
 from learning.data.sources.esa.modes import (
     CHANNELS,
     END,
