@@ -7,13 +7,12 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
-from learning.data.checksum import Checksum
+from learning.data.checksum import ESA_CHECKSUM, Checksum
 from learning.inputs.errors import InputError
 from learning.inputs.names import quoted, suggestion
 
 MANIFEST = "recordings.csv"
 
-ESA_CHECKSUM = Checksum("md5", "9770ad12ed730238f37c42d5c27ab436")
 OPSSAT_CHECKSUM = Checksum("md5", "5246fdc5e4630a4cecbf7fb6bc8b795e")
 # The university publishes no checksums. These are what unrelated public projects recorded.
 CWRU_SHA256 = {
