@@ -10,13 +10,13 @@ from hypothesis import strategies as st
 from matplotlib.colors import to_hex
 from matplotlib.patches import PathPatch
 
-from constellation_sim.run_format import COLUMNS
 from constellation_sim.plots.draw import figure, plot
 from constellation_sim.plots.run.activity import Spans
 from constellation_sim.plots.run.enlargement import kept_stretches
 from constellation_sim.plots.run.lanes import LAYERS, Lanes, shares
 from constellation_sim.results.csv_files import read_csv
 from constellation_sim.results.folder import write_summary
+from constellation_sim.run_format import COLUMNS
 from learning.inputs.errors import InputError
 from tests.plots.legibility import flaws, texts
 from tests.plots.made_up import made_up_run
