@@ -25,7 +25,7 @@ from learning.data.dataset import Holder
 from learning.data.load import input_files, load_dataset
 from learning.inputs.errors import InputError
 from learning.methods.registry import Method, load_method
-from learning.models.saved import save_models
+from learning.saved import save_models
 from learning.scoring.chance import chance_caveats
 from learning.training.trainer import Trainer, choose_device
 

@@ -10,7 +10,7 @@ from learning.data.unlabelled import read_rows
 from learning.inputs.errors import InputError
 from learning.inputs.names import listed, quoted, suggestion
 from learning.models.channels import lined_up
-from learning.models.saved import RESTORE, Index, load_weights, model_file, read_index
+from learning.saved import RESTORE, Index, load_weights, model_file, read_index
 from learning.training.inference import logits_of
 from learning.weights import Weights
 

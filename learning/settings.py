@@ -1,5 +1,6 @@
 """The `platforms` and `training` blocks of a scenario."""
 
+import sys
 from typing import Annotated, Literal
 
 from pydantic import Field
@@ -38,8 +39,10 @@ class Platform(Settings):
 class Training(Settings):
     """How every method trains, and when the relay stops waiting."""
 
-    rounds: int = Field(30, ge=1, le=1_000_000)
-    """Rounds in total, over all phases."""
+    rounds: Annotated[int, Field(ge=1, le=1_000_000)] | Literal["unlimited"] = 30
+    """Rounds in total, over all phases. With `unlimited`, they go on until `duration_h`."""
+    period_h: float | None = Field(None, ge=0.001)
+    """A round starts at most this often. Without it, as soon as the last has ended."""
     clients_per_round: int | None = Field(None, ge=1)
     """Clients chosen for a round, or all of them. For asynchronous methods, arrivals a round."""
     epochs: int = Field(2, ge=1, le=10_000)
@@ -64,6 +67,16 @@ class Training(Settings):
     """Another codec for messages from the relay."""
     top_k_fraction: float = Field(0.1, gt=0, le=1)
     """Share of a change's entries that `top_k` sends."""
+
+    @property
+    def most_rounds(self) -> int:
+        """`rounds` as a number, which for `unlimited` no run reaches."""
+        return sys.maxsize if self.rounds == "unlimited" else self.rounds
+
+    @property
+    def planned_rounds(self) -> int:
+        """What a schedule, such as a falling rate, spans: `rounds`, or 30 if they are unlimited."""
+        return 30 if self.rounds == "unlimited" else self.rounds
 
     @property
     def patience_s(self) -> float | None:

@@ -26,8 +26,9 @@ _SCORES = {
 
 def progress_words(now: Progress) -> str:
     accuracy = "" if now.accuracy is None else f", accuracy {percent(now.accuracy)}"
+    of = f"/{now.rounds}" if now.rounds else ""
     return (
-        f"{duration(now.time_s)} simulated, round {now.round}/{now.rounds}{accuracy}, "
+        f"{duration(now.time_s)} simulated, round {now.round}{of}{accuracy}, "
         f"{megabytes(now.bytes_total)}"
     )
 

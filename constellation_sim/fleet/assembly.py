@@ -1,5 +1,6 @@
 """Put a method, its data and a network together."""
 
+import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
@@ -62,6 +63,8 @@ def assemble(
     sites = [nodes[site] for site in relay_sites(nodes)]
     if not (sites or method.satellite):
         raise SettingError("groups", f"{method.name} needs a relay; give one group `role: relay`")
+    if method.training.rounds == "unlimited" and setup.horizon_s == math.inf:
+        raise SettingError("duration_h", "missing; unlimited rounds go on until then, so add it")
     lead_platform = sites[0].platform if sites else None
     mission = Mission.of(dataset, setup.platforms, lead_platform, method.training, setup.seed)
 
@@ -111,6 +114,7 @@ def assemble(
         for relay in relays if regional else relays[:1]:
             platform = relay.peer.platform or lead_platform
             gflops = setup.platforms[platform].compute_gflops if platform else None
+            gflops = nodes[relay.node].compute_gflops or gflops
             host = RelayHost(world, relay, gflops, reference, turns, regions)
             host.is_alone = not (regional or method.satellite)
             programs.launch(host, program, method.options)
@@ -121,15 +125,15 @@ def assemble(
 
 
 def _satellites(setup: Setup, mission: Mission) -> list[ClientState]:
-    nodes = {node.name: node.index for node in setup.constellation.nodes}
+    nodes = {node.name: node for node in setup.constellation.nodes}
     initial = mission.initial_models()
     return [
         ClientState(
             Peer(data.name, data.platform),
             number,
-            nodes[data.name],
+            nodes[data.name].index,
             data,
-            setup.platforms[data.platform].compute_gflops,
+            nodes[data.name].compute_gflops or setup.platforms[data.platform].compute_gflops,
             initial[data.platform],
         )
         for number, data in enumerate(setup.dataset.clients)

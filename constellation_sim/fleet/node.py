@@ -16,7 +16,11 @@ from constellation_sim.fleet.selection import OUTAGE_RECHECK_S, within_reach_s
 from constellation_sim.fleet.steps import ClientState
 from constellation_sim.fleet.transport import Endpoint
 from constellation_sim.fleet.world import World
+from learning.inputs.errors import SettingError
 from learning.interface import Letter, Peer, Process, Reply, Step
+from learning.units import HOUR_S
+
+MOST_TIMELESS_ROUNDS = 30
 
 
 class Host(ABC):
@@ -30,6 +34,7 @@ class Host(ABC):
         self._world, self._env, self._journal = world, world.env, world.journal
         self._endpoint, self._inbox = endpoint, Inbox(endpoint, world.env.event())
         self._own_round = self._letters_round = self._rounds_begun = 0
+        self._round_due_s = self._next_round_s = 0.0
 
     @property
     def now_s(self) -> float:
@@ -60,16 +65,28 @@ class Host(ABC):
         return self._own_round or self._letters_round
 
     def rounds(self, count: int | None = None, phase: str = "") -> Iterator[int]:
-        left = self.mission.training.rounds - self._rounds_begun
-        last = self._rounds_begun + (left if count is None else min(count, left))
+        training = self.mission.training
+        left = training.most_rounds - self._rounds_begun
+        last, timeless = self._rounds_begun + (left if count is None else min(count, left)), 0
         while self._rounds_begun < last:
             self._own_round = self._rounds_begun = self._rounds_begun + 1
-            self._world.rounds.enter(self._endpoint.node, self._own_round, phase)
+            start_s = self._round_due_s = max(self.now_s, self._next_round_s)
+            self._world.rounds.enter(self._endpoint.node, self._own_round, phase, start_s)
             try:
                 yield self._own_round
             finally:
                 self.end_round()
-            self._rounds_begun -= self._world.rounds.strike_if_void()
+            if self._world.rounds.strike_if_void():
+                self._rounds_begun -= 1
+            else:
+                self._next_round_s = start_s + (training.period_h or 0) * HOUR_S
+            timeless = timeless + 1 if self._next_round_s == start_s >= self.now_s else 0
+            if timeless == MOST_TIMELESS_ROUNDS and training.rounds == "unlimited":
+                raise SettingError(
+                    "training.rounds",
+                    "these rounds take no simulated time, so they would never reach duration_h; "
+                    "set training.period_h or compute_gflops, or give a number of rounds",
+                )
 
     def end_round(self) -> None:
         if self._own_round:
@@ -225,6 +242,9 @@ class Host(ABC):
                 request = process.send(value)
             except StopIteration as returned:
                 return returned.value
+            if self._round_due_s > self.now_s:  # a loop cannot wait, so its first request does
+                delay_s, self._round_due_s = self._round_due_s - self.now_s, 0.0
+                yield self._env.timeout(delay_s)
             if isinstance(request, simpy.Event):
                 value = yield request
             elif isgenerator(request):

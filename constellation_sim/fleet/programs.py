@@ -72,10 +72,10 @@ class Programs:
     def _held_up(self) -> set[Peer]:
         """The nodes that outages hold up, if the rest of the fleet has nothing else to wait for."""
         world, mail = self._world, self._world.mail
-        if not world.network.out_of_service():
+        if not (silent := world.network.out_of_service()):
             return set()
         busy = {host.peer for host in self._running if not host.is_idle}
-        if len(busy) == len(self.hosts):
+        if len(busy) == len(self.hosts) or any(world.plan.index[p] not in silent for p in busy):
             return set()
         under_way = (world.clients[n] for n in np.flatnonzero(world.exchange.under_way).tolist())
         needed = {*busy, *under_way, *(mail.in_flight.keys() & mail.waits.keys())}

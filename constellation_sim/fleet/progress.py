@@ -8,7 +8,8 @@ Reason = Literal["finished", "horizon", "stalled", "interrupted", "diverged"]
 class Progress(NamedTuple):
     time_s: float
     round: int
-    rounds: int
+    rounds: int | None
+    """None where they are unlimited."""
     accuracy: float | None
     """The server's latest, or the clients' where there is no server model."""
     bytes_total: int

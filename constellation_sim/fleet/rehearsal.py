@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import pandas as pd
 
 from constellation_sim.fleet.assembly import Setup
+from constellation_sim.fleet.outputs.summary import trained_apart
 from constellation_sim.fleet.progress import Ending
 from constellation_sim.fleet.simulation import Rehearsal, Simulation
 from constellation_sim.network.settings import NetworkSettings
@@ -31,12 +32,14 @@ class Forecast:
     """`interrupted` if it was cut short, with time and rounds to spare."""
     given_up: list[str]
     """Clients with a message that no route carries within the look-ahead."""
+    trained_apart: list[str]
+    """The platforms, if there are several and each has a model of its own."""
 
 
 def forecast(setup: Setup) -> Forecast:
     """Rehearse the method on the scenario's own network, with its queues, quorum and outages."""
     real = every_phase = _rehearse(setup)
-    finished, rounds = real.ending.reason == "finished", setup.method.training.rounds
+    finished, rounds = real.ending.reason == "finished", setup.method.training.most_rounds
     if not finished:
         changes = {"rounds": min(IDEAL_ROUNDS, rounds), "quorum": None, "deadline_s": None}
         method = replace(setup.method, training=setup.method.training.model_copy(update=changes))
@@ -50,6 +53,7 @@ def forecast(setup: Setup) -> Forecast:
         real.end_s,
         real.ending,
         [client.name for client in setup.dataset.clients if client.name in real.journal.given_up],
+        trained_apart(setup, every_phase.server),
     )
 
 

@@ -15,15 +15,18 @@ class Rounds:
         self._nodes: set[int] = set()
         self._scored = 0
 
-    def enter(self, node: int, number: int, phase: str) -> None:
+    def enter(self, node: int, number: int, phase: str, start_s: float) -> None:
+        """`start_s` is now, or when the round is due."""
         if number > len(self._log):
-            self._log.append(Round(number, phase, self._env.now, self._env.now))
+            self._log.append(Round(number, phase, start_s, start_s))
         self._nodes.add(node)
         self._inside[number] += 1
         self._observer.in_round = True
 
     def leave(self, number: int) -> None:
-        self._log[number - 1].end_s = self._env.now
+        if number not in self._inside:
+            return  # the run ended before it was due
+        self._log[number - 1].end_s = max(self._env.now, self._log[number - 1].start_s)
         self._inside -= {number: 1}
         if number not in self._inside and number > self._scored:
             self._scored = number
@@ -37,6 +40,8 @@ class Rounds:
         """The run is over. Rounds that some node has yet to end last until now."""
         for record in self._log[min(self._inside, default=len(self._log) + 1) - 1 :]:
             record.end_s = self._env.now
+        while self._log and self._log[-1].start_s > self._env.now:
+            self._inside.pop(self._log.pop().round, None)
 
     def strike_if_void(self) -> bool:
         """Take back a lone node's last round, if it only found its clients out of reach."""

@@ -41,6 +41,7 @@ class Rehearsal(NamedTuple):
     end_s: float
     journal: Journal
     messages: pd.DataFrame
+    server: Mapping[str, Weights]
 
 
 class Simulation:
@@ -81,7 +82,7 @@ class Simulation:
 
         ending = self._play(cut_short)
         messages = self._world.network.finish()["messages"]
-        return Rehearsal(ending, self._env.now, journal, messages)
+        return Rehearsal(ending, self._env.now, journal, messages, self._world.observer.server)
 
     def _play(self, after_each_event: Callable[[], None]) -> Ending:
         while self._result is None:
@@ -106,7 +107,9 @@ class Simulation:
         elif horizon_s < math.inf and (env.peek() < math.inf or self._world.network.waiting()):
             if env.now < horizon_s:
                 env.run(until=horizon_s)
-            self._result = self._stranded() or Ending("horizon", self._waits())
+            as_asked = self._setup.method.training.rounds == "unlimited"
+            ending = Ending("finished") if as_asked else Ending("horizon", self._waits())
+            self._result = self._stranded() or ending
         else:
             self._result = Ending("stalled", self._waits())
 
@@ -150,7 +153,7 @@ class Simulation:
         return Progress(
             self._env.now,
             len(self._journal.rounds),
-            self._setup.method.training.rounds,
+            rounds if isinstance(rounds := self._setup.method.training.rounds, int) else None,
             self._world.observer.accuracy,
             self._world.network.bytes_moved,
         )

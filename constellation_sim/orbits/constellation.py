@@ -212,6 +212,7 @@ def build_constellation(
                 platforms[seat % len(platforms)],
                 on_ground=isinstance(member.place, Station),
                 catalogue_number=member.catalogue_number,
+                compute_gflops=group.gflops_of(seat),
             )
         )
     return Constellation(nodes, members, roster.start, roster.notes())

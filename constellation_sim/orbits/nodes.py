@@ -16,3 +16,5 @@ class NodeRecord:
     platform: str | None = None
     on_ground: bool = False
     catalogue_number: int | None = None
+    compute_gflops: float | None = None
+    """In place of its platform's."""

@@ -138,6 +138,9 @@ class StationFile(Settings):
     """Keep these stations, in this order."""
 
 
+Gflops = Annotated[float, Field(gt=0)]
+
+
 class Group(Settings):
     """Nodes that share a role, placed by one of walker, orbits, elements, stations and count."""
 
@@ -145,6 +148,9 @@ class Group(Settings):
     """A `client` holds data and trains, a `relay` runs the method, a `router` only forwards."""
     platform: str | Annotated[tuple[str, ...], Field(min_length=1)] | None = None
     """A key of `platforms`, or a list of them that is dealt to the nodes in turn."""
+    compute_gflops: Gflops | Annotated[tuple[Gflops, ...], Field(min_length=1)] | None = None
+    """The computer's rate in place of the platform's, or a list that is dealt to the nodes in
+    turn. Satellites of one platform share a model whatever their computers."""
     walker: Walker | None = None
     """A Walker shell."""
     orbits: tuple[Orbit, ...] | None = Field(None, min_length=1)
@@ -160,6 +166,11 @@ class Group(Settings):
     def platforms(self) -> tuple[str, ...]:
         """The platforms that are dealt to the nodes; none if the group names none."""
         return (self.platform,) if isinstance(self.platform, str) else self.platform or ()
+
+    def gflops_of(self, seat: int) -> float | None:
+        """The rate that the group gives its node at this place, counted from 0."""
+        rates = self.compute_gflops
+        return rates[seat % len(rates)] if isinstance(rates, tuple) else rates
 
     @model_validator(mode="after")
     def _is_placed_once(self) -> Self:

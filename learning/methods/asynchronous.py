@@ -58,7 +58,7 @@ def serve(fleet: Fleet, schedule: Schedule, step: Step, merge: Merge) -> Process
     fleet.deploy(models)
     for round in fleet.rounds():
         for arrived in range(arrivals):
-            reply = yield from next_reply((training.rounds - round + 1) * arrivals - arrived)
+            reply = yield from next_reply((training.most_rounds - round + 1) * arrivals - arrived)
             client = reply.client
             staleness = versions[client.platform] - downloaded[client].popleft()
             if reply.failure:

@@ -39,13 +39,13 @@ def steps_per_round(fleet: Fleet, uploads: list[Rows], options: Options) -> int:
     training = fleet.mission.training
     batches = sum(math.ceil(len(rows) / training.batch_size) for rows in uploads)
     federated = training.epochs * batches * turns_per_round(fleet) / len(fleet.clients)
-    return math.ceil(max(federated, options.least_steps / training.rounds))
+    return math.ceil(max(federated, options.least_steps / training.planned_rounds))
 
 
 def learning_rate(fleet: Fleet) -> float:
     """Half a cosine over the rounds, since a model at a constant rate never settles."""
-    training = fleet.mission.training
-    return cosine_rate(training.relay_learning_rate, fleet.round - 1, training.rounds)
+    training, span = fleet.mission.training, fleet.mission.training.planned_rounds
+    return cosine_rate(training.relay_learning_rate, (fleet.round - 1) % span, span)
 
 
 def relay(fleet: Fleet, options: Options) -> Process[None]:
@@ -71,4 +71,7 @@ def relay(fleet: Fleet, options: Options) -> Process[None]:
         for platform, trained in zip(pools, results, strict=True):
             models[platform], adam[platform] = trained.weights, trained.adam
         fleet.deploy(models)
+        training = fleet.mission.training
+        if training.rounds == "unlimited" and fleet.round % training.planned_rounds == 0:
+            yield from deliver(fleet, models)
     yield from deliver(fleet, models)

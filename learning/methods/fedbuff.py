@@ -63,7 +63,7 @@ def buffer_sizes(fleet: Fleet, options: Options) -> dict[str, int]:
 
 def check(clients: Sequence[Peer], training: Training, options: Options) -> None:
     """Refuse a buffer that a platform's share of all the turns cannot fill."""
-    turns = training.rounds * min(training.clients_per_round or len(clients), len(clients))
+    turns = training.most_rounds * min(training.clients_per_round or len(clients), len(clients))
     fewest = min(Counter(client.platform for client in clients).values())
     if (options.buffer_size or 0) > (arrivals := max(turns * fewest // len(clients), 1)):
         raise SettingError(

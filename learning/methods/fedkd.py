@@ -160,7 +160,7 @@ class History:
 
 
 def energy_in(fleet: Fleet, options: Options) -> float:
-    progress = (fleet.round - 1) / max(fleet.mission.training.rounds - 1, 1)
+    progress = min((fleet.round - 1) / max(fleet.mission.training.planned_rounds - 1, 1), 1)
     return options.first_energy + progress * (options.last_energy - options.first_energy)
 
 

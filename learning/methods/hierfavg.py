@@ -39,7 +39,7 @@ def each_relay(fleet: Fleet, options: Options) -> Process[None]:
         for platform, updates in by_platform(replies).items():
             models[platform] = average(updates)
             rows[platform] += sum(update.rows for update in updates)
-        if round % options.regional_rounds == 0 or round == fleet.mission.training.rounds:
+        if round % options.regional_rounds == 0 or round == fleet.mission.training.most_rounds:
             models.update((yield from average_with_relays(fleet, models, rows)))
             rows.clear()
         fleet.deploy(models)

@@ -10,18 +10,24 @@ import torch
 from torch import Tensor
 
 from learning.inputs.errors import InputError
-from learning.jobs import Train
-from learning.losses import supervised
+from learning.jobs import Terms, Train
 from learning.models.networks import Mlp
 from learning.rows import Rows
 from learning.seeds import stream
+from learning.training.batches import Batch
 from learning.training.graphs import WORTH_CAPTURING_STEPS
 from learning.training.inference import CPU, logits_of
+from learning.training.model import Model
 from learning.training.stack import Planned, Stack
 from learning.weights import Weights
 
 TOLERANCE = 1e-3
 """Of the trial's logits. Rounding moves them by far less, and one lost step by far more."""
+
+
+def _trial_loss(model: Model, batch: Batch) -> Terms:
+    chosen = model(batch).logits.log_softmax(-1).gather(-1, batch.y.unsqueeze(-1))
+    return {"cross_entropy": -batch.mean(chosen.squeeze(-1))}
 
 
 def check_device(name: str) -> None:
@@ -87,7 +93,7 @@ def _trial(device: torch.device) -> Tensor:
     """The logits of two jobs of unequal length, each long enough to be captured and replayed."""
     start = Weights.initial(Mlp(4, (16,), 2, dropout=0.25, activation="tanh"), 0)
     x = torch.from_numpy(stream(0, "trial").normal(size=(40, 4))).float()
-    job = Train(supervised, model=start, batch=Rows(x, (x[:, 0] > 0).long()))
+    job = Train(_trial_loss, model=start, batch=Rows(x, (x[:, 0] > 0).long()))
     plans = [
         Planned(job, length * WORTH_CAPTURING_STEPS, 16, 0.02, stream(0, "trial", length))
         for length in (2, 1)

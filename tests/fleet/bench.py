@@ -73,13 +73,15 @@ def simulate(
     platform=None,
     dataset=None,
     horizon_h=48,
+    timed=False,
     workers=1,
     seed=0,
     **training,
 ):
     """Run a built-in method, or these programs. With `link`, the network has orbits.
 
-    `groups` places the groups otherwise, or with None leaves one out.
+    `groups` places the groups otherwise, or with None leaves one out. `timed` gives an ideal
+    network its horizon too.
 
     Gives the tables as attributes, `summary`, and `outcome` with the deployed weights.
     """
@@ -101,7 +103,7 @@ def simulate(
     setup = Setup(
         build_constellation(groups, None, placed=bool(link)),
         NetworkSettings(**keys | (network or {})),
-        horizon_h * 3600 if link else float("inf"),
+        horizon_h * 3600 if link or timed else float("inf"),
         {name: Platform(**{"hidden": h} | (platform or {})) for name, h in HIDDEN.items()},
         dataset or clusters(),
         replace(loaded, **programs) if any(programs.values()) else loaded,

@@ -172,3 +172,30 @@ def test_rows_are_counted_however_they_are_wrapped(wrap, rows):
         yield fleet.ask(fleet.clients[:1], lambda client, *_: wrap(client.rows.x))
 
     assert simulate(relay=relay).summary["raw_rows_sent"] == rows
+
+
+@pytest.mark.parametrize("method", ["fedavg", "afdl", "fedsat", "fedkd", "gossip", "hierfavg"])
+def test_unlimited_rounds_start_at_their_period_until_the_horizon(method):
+    run = simulate(method, rounds="unlimited", period_h=0.5, horizon_h=1.9, timed=True)
+    assert run.rounds["start_s"].tolist() == [0, 1800, 3600, 5400]
+    assert (run.summary["stop_reason"], run.summary["sim_time_s"]) == ("finished", 1.9 * 3600)
+
+
+def test_unlimited_rounds_that_take_no_time_are_refused():
+    with pytest.raises(SettingError, match="no simulated time"):
+        simulate(rounds="unlimited", timed=True)
+    with pytest.raises(SettingError, match="duration_h"):
+        simulate(rounds="unlimited")
+
+
+def test_a_groups_computers_change_the_time_and_not_the_model():
+    alike = simulate(platform={"compute_gflops": 1e-6}, rounds=1)
+    mixed = simulate(groups={"sat": {"count": 4, "compute_gflops": [1e-6, 1e-6, 4e-6]}}, rounds=1)
+    before, after = (run.compute.set_index("node")["end_s"].sort_index() for run in (alike, mixed))
+    assert (before / after).tolist() == pytest.approx([1, 1, 4, 1])
+    assert torch.equal(alike.outcome.server["small"].values, mixed.outcome.server["small"].values)
+
+
+@pytest.mark.parametrize(("method", "apart"), [("fedavg", ["small", "large"]), ("afdl", [])])
+def test_the_summary_says_where_platforms_train_apart(method, apart):
+    assert simulate(method).summary["trained_apart"] == apart

@@ -13,8 +13,8 @@ from learning.data.dataset import Labelled
 from learning.diagnose import diagnose
 from learning.messages import Codec, pack
 from learning.mission import Mission
-from learning.models.saved import INDEX, read_index, save_models
 from learning.rows import Rows
+from learning.saved import INDEX, read_index, save_models
 from learning.settings import Platform, Training
 from tests.fleet.bench import CLASSES, clusters, simulate
 

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from learning.inputs.errors import InputError
-from learning.models.saved import load_weights, read_index
+from learning.saved import load_weights, read_index
 
 INDEX = {"classes": ["a"], "reading": {}, "platforms": {}, "models": [], "relay": {}, "clients": {}}
 

@@ -12,6 +12,7 @@ from constellation_sim.network.roles import network_warnings
 from constellation_sim.run_format import LATENCY_CAUSES
 from learning.inputs.names import listed
 from learning.scoring.scores import majority_accuracy
+from learning.weights import Weights
 
 
 def run_summary(
@@ -47,6 +48,7 @@ def run_summary(
         if len(delivered)
         else None,
         "link_use": links["use"].max().to_dict(),
+        "trained_apart": trained_apart(setup, outcome.server),
         "network": setup.network.network,
         "start": setup.constellation.start.isoformat(),
         "synthetic": setup.dataset.synthetic,
@@ -58,6 +60,12 @@ def run_summary(
             *_omissions(setup, outcome, [name for name in names if name not in lost]),
         ],
     }
+
+
+def trained_apart(setup: Setup, server: Mapping[str, Weights]) -> list[str]:
+    """The platforms, if there are several and each ends with a model of its own."""
+    platforms = list(setup.dataset.platforms)
+    return platforms if len(platforms) > 1 and len(set(server.values())) != 1 else []
 
 
 def _lost(outages: pd.DataFrame) -> set[str]:
@@ -85,6 +93,8 @@ def _warnings(outcome: RunOutcome) -> Iterator[str]:
             f"Training turned NaN or infinite on {places}. Those results were left out; "
             "see failures.csv, and lower the learning rate."
         )
+    if late := outcome.journal.late_letters:
+        yield f"Programs went on without {late:,} of the letters that they had waited for."
     rounds = outcome.journal.rounds
     completed = rounds if outcome.ending.reason == "finished" else rounds[:-1]
     if empty := sum(each.asked and not each.participants for each in completed):

@@ -12,8 +12,8 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
+from learning.data.cuts import groups, run_starts
 from learning.data.dataset import Ints, Raw
-from learning.data.splitting.cuts import groups, run_starts
 from learning.inputs.errors import SettingError
 from learning.inputs.names import listed, quoted
 from learning.seeds import stream

@@ -5,8 +5,8 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 import pandas as pd
 
+from learning.data.cuts import groups, run_lengths, run_starts
 from learning.data.dataset import Ints
-from learning.data.splitting.cuts import groups, run_lengths, run_starts
 
 MOST_INTERLEAVED = 128
 """Satellites that can be told apart by their turns alone."""

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from learning.data.audit.events import bridged_events, interleaved, is_shuffled
+from learning.data.cuts import run_lengths, run_starts
 from learning.data.dataset import Ints
-from learning.data.splitting.cuts import run_lengths, run_starts
 from learning.inputs.errors import SettingError
 from learning.inputs.tables import Times
 

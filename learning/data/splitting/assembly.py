@@ -8,10 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from learning.data.audit.copies import repeat_notes
+from learning.data.cuts import groups, thin
 from learning.data.dataset import ClientData, Dataset, Holder, Ints, Labelled, Raw
 from learning.data.scaling import RawPlatform, scaled_dataset
 from learning.data.settings import SourceSettings
-from learning.data.splitting.cuts import groups, thin
 from learning.data.splitting.partition import members
 from learning.data.splitting.split import Part
 from learning.inputs.errors import InputError, SettingError

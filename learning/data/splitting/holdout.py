@@ -7,9 +7,9 @@ from datetime import UTC, datetime
 import numpy as np
 from numpy.typing import NDArray
 
+from learning.data.cuts import groups
 from learning.data.dataset import Ints
 from learning.data.roster import Roster
-from learning.data.splitting.cuts import groups
 from learning.data.splitting.split import Part
 from learning.inputs.errors import SettingError
 from learning.inputs.names import listed

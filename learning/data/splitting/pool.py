@@ -8,11 +8,11 @@ from numpy.typing import NDArray
 
 from learning.data.audit.caveats import event_caveats, satellite_caveats
 from learning.data.audit.events import events
+from learning.data.cuts import groups
 from learning.data.dataset import Caveat, Dataset, Holder, Ints, Raw
 from learning.data.settings import PoolSettings
 from learning.data.splitting import partition
 from learning.data.splitting.assembly import Placement, assemble, check_classes
-from learning.data.splitting.cuts import groups
 from learning.data.splitting.holdout import HeldOut, check_held_out, future
 from learning.data.splitting.split import Part, Split, episode_strata, episodes, needed_parts
 from learning.inputs.names import listed

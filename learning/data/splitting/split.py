@@ -7,9 +7,9 @@ from enum import IntEnum
 import numpy as np
 from numpy.typing import NDArray
 
+from learning.data.cuts import cut, hold_out, run_lengths, run_starts
 from learning.data.dataset import Ints
 from learning.data.settings import SourceSettings
-from learning.data.splitting.cuts import cut, hold_out, run_lengths, run_starts
 from learning.inputs.names import listed
 
 DOMINANT_EVENT_SHARE = 0.9

@@ -25,7 +25,9 @@ def relay(fleet: Fleet, options: Options) -> Process[None]:
     steps = -(-options.relay_steps // len(models))
     ledger = Ledger(fleet)
 
-    for _ in fleet.rounds(options.phase1_rounds(fleet.mission.training.rounds), phase="phase 1"):
+    for _ in fleet.rounds(
+        options.phase1_rounds(fleet.mission.training.planned_rounds), phase="phase 1"
+    ):
         clients = yield fleet.select()
         replies = yield fleet.ask(clients, local_update, lambda client: models[client.platform])
         ledger.reports |= {reply.client: reply.value[1] for reply in replies}

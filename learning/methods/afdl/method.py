@@ -56,7 +56,7 @@ def collaborate(fleet: Fleet, ledger: Ledger, options: Options) -> Process[Weigh
         needs_equal_features(fleet)
     server, adam = mission.initial_weights(options.network(mission.relay_network)), None
 
-    for _ in fleet.rounds(options.phase1_rounds(mission.training.rounds), phase="phase 1"):
+    for _ in fleet.rounds(options.phase1_rounds(mission.training.planned_rounds), phase="phase 1"):
         # 1. Client local training
         yield from ledger.ask((yield fleet.select()), local_training)
 

@@ -36,7 +36,7 @@ def relay(fleet: Fleet, options: Options) -> Process[None]:
         return ledger.unseen_rows(client, fleet.reference[client.platform])
 
     for _ in fleet.rounds():
-        if fleet.round <= options.phase1_rounds(mission.training.rounds):
+        if fleet.round <= options.phase1_rounds(mission.training.planned_rounds):
             trained = yield Train(
                 supervised, model=server, batch=reference, steps=options.relay_steps, adam=adam
             )

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from learning.data.audit.caveats import event_caveats
 from learning.data.audit.channels import passed_over_notes
+from learning.data.cuts import groups, run_lengths, run_starts, thin
 from learning.data.dataset import Dataset, Holder, Ints
 from learning.data.files import require
 from learning.data.layout import FileLayout
@@ -18,7 +19,6 @@ from learning.data.sources.recordings.joined_signal import JoinedSignal, common_
 from learning.data.sources.recordings.manifest import Entry, read_manifest
 from learning.data.splitting import partition
 from learning.data.splitting.assembly import Placement, assemble, check_classes
-from learning.data.splitting.cuts import groups, run_lengths, run_starts, thin
 from learning.data.splitting.holdout import HeldOut, check_held_out
 from learning.data.splitting.split import Part, Split, needed_parts
 from learning.inputs.errors import InputError, SettingError
