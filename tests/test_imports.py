@@ -17,7 +17,7 @@ BELOW = {
     "study": ["run"],
     "run": ["samples", "plots"],
     "samples": ["scenario", "fleet", "results"],
-    "scenario": ["network"],
+    "scenario": ["fleet"],
     "fleet": ["network"],
     "network": ["contacts", "onboard", "run_format"],
     "onboard": ["events", "orbits"],

@@ -3,9 +3,11 @@
 import math
 from collections.abc import Iterator, Sequence
 
+import numpy as np
+
 from constellation_sim.events.availability import Availability, Downtime, Target
 from constellation_sim.events.timers import Timers
-from constellation_sim.network.settings import NetworkSettings, Outage
+from constellation_sim.network.settings import NetworkSettings, NodeChoice, Outage
 from constellation_sim.orbits.constellation import Constellation
 from constellation_sim.orbits.decay import STEP_S
 from constellation_sim.orbits.nodes import NodeRecord
@@ -30,40 +32,45 @@ def outage_targets(
             continue
         struck: Sequence[int | None] = [None]
         if outage.link is None or (outage.group, outage.nodes, outage.fraction) != (None,) * 3:
-            struck = _draw(_candidates(name, outage, settings, nodes), name, outage, seed)
+            named = candidates(outage, f"outages.{name}", nodes)
+            if outage.link is not None:
+                _refuse_strangers(name, outage.link, settings, named)
+            struck = drawn(outage, named, stream(seed, "outage targets", name))
         targets[name] = [Target(outage.link, node) for node in struck]
         _refuse_too_many(name, outage, len(struck), horizon_s)
     return targets
 
 
-def _candidates(
-    name: str, outage: Outage, settings: NetworkSettings, nodes: Sequence[NodeRecord]
-) -> list[NodeRecord]:
-    if outage.nodes is not None:
+def candidates(choice: NodeChoice, key: str, nodes: Sequence[NodeRecord]) -> list[NodeRecord]:
+    """The nodes that the block under `key` names, before its `fraction` is drawn."""
+    if choice.nodes is not None:
         names = [node.name for node in nodes]
-        chosen = [nodes[i] for i in positions(outage.nodes, names, f"outages.{name}.nodes", "node")]
-    elif outage.group is not None:
-        chosen = [node for node in nodes if node.group == outage.group]
-    else:
-        chosen = [node for node in nodes if node.role == "client"]
-    if outage.link is not None:
-        ends = settings.links[outage.link].between
-        if stranger := next((node for node in chosen if node.group not in ends), None):
-            raise SettingError(
-                f"outages.{name}.link",
-                f"{quoted(stranger.name)} has no terminal on {quoted(outage.link)}, which joins "
-                f"{ends[0]} and {ends[1]}; name one of those as `group`, or another link",
-            )
-    return chosen
+        return [nodes[i] for i in positions(choice.nodes, names, f"{key}.nodes", "node")]
+    if choice.group is not None:
+        return [node for node in nodes if node.group == choice.group]
+    return [node for node in nodes if node.role == "client"]
 
 
-def _draw(candidates: Sequence[NodeRecord], name: str, outage: Outage, seed: int) -> list[int]:
+def drawn(
+    choice: NodeChoice, named: Sequence[NodeRecord], random: np.random.Generator
+) -> list[int]:
     """A larger fraction strikes the nodes of a smaller one, and more."""
-    count = len(candidates)
-    if outage.fraction is not None:
-        count = math.floor(outage.fraction * count + 0.5)
-    order = stream(seed, "outage targets", name).permutation(len(candidates))
-    return sorted(candidates[place].index for place in order[:count])
+    count = len(named)
+    if choice.fraction is not None:
+        count = math.floor(choice.fraction * count + 0.5)
+    return sorted(named[place].index for place in random.permutation(len(named))[:count])
+
+
+def _refuse_strangers(
+    name: str, link: str, settings: NetworkSettings, named: Sequence[NodeRecord]
+) -> None:
+    ends = settings.links[link].between
+    if stranger := next((node for node in named if node.group not in ends), None):
+        raise SettingError(
+            f"outages.{name}.link",
+            f"{quoted(stranger.name)} has no terminal on {quoted(link)}, which joins "
+            f"{ends[0]} and {ends[1]}; name one of those as `group`, or another link",
+        )
 
 
 def _refuse_too_many(name: str, outage: Outage, targets: int, horizon_s: float) -> None:

@@ -123,18 +123,29 @@ class Link(LinkGeometry):
         return self
 
 
-class Outage(Settings):
-    """A time in which nodes or a link do nothing. Without a target, it strikes the clients."""
+class NodeChoice(Settings):
+    """The keys that say whom something strikes. Without any, the clients."""
 
     group: str | None = None
     """The group whose nodes are struck."""
     nodes: tuple[str, ...] | None = Field(None, min_length=1)
     """The nodes that are struck, by name."""
+    fraction: float | None = Field(None, ge=0, le=1)
+    """Share of those nodes that is struck, drawn by the seed and rounded to whole nodes."""
+
+    @model_validator(mode="after")
+    def _has_one_target(self) -> Self:
+        if self.group is not None and self.nodes is not None:
+            raise ValueError("both group and nodes say who is struck; keep one")
+        return self
+
+
+class Outage(NodeChoice):
+    """A time in which nodes or a link do nothing. Without a target, it strikes the clients."""
+
     link: str | None = None
     """The link that is struck: all of it, or with `group`, `nodes` or `fraction`, only those
     nodes' terminals on it."""
-    fraction: float | None = Field(None, ge=0, le=1)
-    """Share of those nodes that is struck, drawn by the seed and rounded to whole nodes."""
     start_h: float = Field(0, ge=0)
     """Hours after `start` at which the outage begins, or from which random ones can."""
     duration_h: float | None = Field(None, gt=0)
@@ -142,12 +153,6 @@ class Outage(Settings):
     mean_up_h: float | None = Field(None, ge=SHORTEST_MEAN_H)
     """Makes outages random and recurring: each target's mean working time before the next.
     Working times and lengths are exponential."""
-
-    @model_validator(mode="after")
-    def _has_one_target(self) -> Self:
-        if self.group is not None and self.nodes is not None:
-            raise ValueError("both group and nodes say who is struck; keep one")
-        return self
 
 
 class NetworkSettings(Settings):

@@ -22,6 +22,7 @@ _REFERENCES = (
     ("links", "between", "groups"),
     ("outages", "group", "groups"),
     ("outages", "link", "links"),
+    ("corruption", "group", "groups"),
 )
 """Each block whose entries have a key that names entries of another block."""
 

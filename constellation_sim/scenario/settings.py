@@ -6,6 +6,7 @@ from typing import Annotated, Any
 from pydantic import BeforeValidator, Field
 
 from constellation_sim.contacts.settings import MAX_HORIZON_H
+from constellation_sim.fleet.corruption.settings import Corruption
 from constellation_sim.network.settings import NetworkSettings
 from constellation_sim.orbits.clock import as_utc
 from constellation_sim.orbits.settings import Group
@@ -44,6 +45,8 @@ class ScenarioSettings(NetworkSettings):
     """The satellites and ground stations, in named groups."""
     data: DataSettings | None = None
     """The telemetry, and how it is dealt to the clients."""
+    corruption: dict[str, Corruption] = Field(default_factory=dict)
+    """Clients with wrong labels, noisy sensors, bit flips or hostile uploads, by name."""
     method: str | None = None
     """The method to run: a built-in one, or a key of `methods` that names a `file`."""
     methods: dict[str, dict[str, Any]] = Field(default_factory=dict)

@@ -6,6 +6,8 @@ from types import SimpleNamespace
 import numpy as np
 
 from constellation_sim.fleet.assembly import Setup
+from constellation_sim.fleet.corruption.settings import Corruption
+from constellation_sim.fleet.corruption.targets import corrupted_clients
 from constellation_sim.fleet.outputs.summary import run_summary
 from constellation_sim.fleet.outputs.tables import run_tables
 from constellation_sim.fleet.simulation import Simulation
@@ -72,6 +74,7 @@ def simulate(
     network=None,
     platform=None,
     dataset=None,
+    corruption=None,
     horizon_h=48,
     timed=False,
     workers=1,
@@ -100,14 +103,17 @@ def simulate(
     )
     defaults = {"rounds": 2, "epochs": 1, "batch_size": 16, "learning_rate": 0.01}
     loaded = load_method(method, options or {}, Training(**defaults | training))
+    constellation = build_constellation(groups, None, placed=bool(link))
+    corruptions = {"bad": Corruption(**corruption)} if corruption else {}
     setup = Setup(
-        build_constellation(groups, None, placed=bool(link)),
+        constellation,
         NetworkSettings(**keys | (network or {})),
         horizon_h * 3600 if link or timed else float("inf"),
         {name: Platform(**{"hidden": h} | (platform or {})) for name, h in HIDDEN.items()},
         dataset or clusters(),
         replace(loaded, **programs) if any(programs.values()) else loaded,
         seed,
+        corrupted_clients(corruptions, constellation.nodes, seed),
     )
     with Trainer(loaded.training, CPU, workers) as trainer:
         outcome = Simulation(setup, trainer).run()
