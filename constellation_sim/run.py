@@ -11,6 +11,7 @@ from importlib.metadata import version
 from pathlib import Path
 
 from constellation_sim.fleet.assembly import Setup
+from constellation_sim.fleet.corruption.targets import corrupted_clients
 from constellation_sim.fleet.outputs.summary import run_summary
 from constellation_sim.fleet.outputs.tables import run_tables
 from constellation_sim.fleet.progress import Progress
@@ -53,6 +54,7 @@ def prepare(scenario: Scenario) -> Setup:
             load_dataset(scenario.data, holders, scenario.seed),
             _method(scenario),
             scenario.seed,
+            corrupted_clients(scenario.corruption, constellation.nodes, scenario.seed),
         )
 
 

@@ -2,7 +2,7 @@
 
 import dataclasses
 import math
-from collections.abc import Hashable, Iterator, Mapping, MutableMapping
+from collections.abc import Callable, Hashable, Iterator, Mapping, MutableMapping
 from functools import partial
 from typing import Any, NamedTuple
 from weakref import WeakKeyDictionary
@@ -53,7 +53,7 @@ def pack(
     What it leaves out is kept in `residuals`, and added to the next message. Tensors that hold
     rows of the sender's `telemetry` count as raw rows. The packet shares no memory with `message`.
     """
-    bases = {weights.network: weights for weights in _weights_in(download)}
+    bases = {weights.network: weights for weights in weights_in(download)}
     packer = _Packer(codec, residuals, bases, telemetry or Telemetry([]))
     value = packer.pack(message, ())
     return Packet(value, HEADER_BYTES + packer.size_bytes, packer.raw_rows)
@@ -110,12 +110,19 @@ def _rebuilt(container: Any, fields: dict[Any, Any]) -> Any:
     return dataclasses.replace(container, **fields)
 
 
-def _weights_in(message: Any) -> Iterator[Weights]:
+def mapped(message: Any, function: Callable[[Any], Any]) -> Any:
+    """With each part put through `function`. A container that it leaves as it is, is opened."""
+    if (result := function(message)) is not message or (fields := _fields(message)) is None:
+        return result
+    return _rebuilt(message, {key: mapped(part, function) for key, part in fields.items()})
+
+
+def weights_in(message: Any) -> Iterator[Weights]:
     if isinstance(message, Weights):
         yield message
     else:
         for part in (_fields(message) or {}).values():
-            yield from _weights_in(part)
+            yield from weights_in(part)
 
 
 @dataclasses.dataclass

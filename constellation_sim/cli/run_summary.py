@@ -75,6 +75,9 @@ def _note_rows(summary: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
     for key in ("unreachable", "lost"):
         if names := summary[key]:
             yield key.capitalize(), f"{counted(len(names), 'client')}: {named(names)}"
+    for name, own in summary.get("corrupted", {}).items():
+        who = f"{counted(len(own['clients']), 'client')}: {named(own['clients'])}"
+        yield "Corrupted", f"{name} ({own['kind']}) on {who}"
     notes = summary["data_notes"]
     if summary["synthetic"] and "synthetic" not in " ".join(notes):
         yield "Data", "The data are synthetic."

@@ -2,11 +2,14 @@
 
 import math
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import simpy
 
 from constellation_sim.fleet.client import ClientHost
+from constellation_sim.fleet.corruption.rows import on_board
+from constellation_sim.fleet.corruption.targets import Corrupted
+from constellation_sim.fleet.corruption.uploads import Uploads
 from constellation_sim.fleet.exchange import Exchange
 from constellation_sim.fleet.journal import Journal
 from constellation_sim.fleet.mailbox import Mailboxes
@@ -48,6 +51,7 @@ class Setup:
     dataset: Dataset
     method: Method
     seed: int
+    corrupted: tuple[Corrupted, ...] = ()
 
 
 def assemble(
@@ -55,6 +59,10 @@ def assemble(
 ) -> tuple[World, Programs]:
     """The world, with the method's programs ready to run in it. `start` makes a SimPy process."""
     env, journal, turns = simpy.Environment(), Journal(), Turns()
+    truth, setup = (
+        setup.dataset,
+        replace(setup, dataset=on_board(setup.dataset, setup.corrupted, setup.seed)),
+    )
     method, dataset, nodes = setup.method, setup.dataset, setup.constellation.nodes
     network = CommunicationNetwork(
         env, setup.constellation, setup.network, setup.horizon_s, setup.seed
@@ -80,9 +88,12 @@ def assemble(
 
     size = max(each.size for each in mission.networks.values())
     deferred = DeferredJobs(trainer, len(satellites), size)
-    scorer = Scorer(dataset, trainer, setup.seed)
+    scorer = Scorer(truth, trainer, setup.seed)
     observer = Observer(env, network, satellites, scorer, journal, deferred.backlog)
-    transport = Transport(network, journal, method.training)
+    uploads = Uploads(
+        setup.corrupted, mission, lambda peer: world.satellites[peer].deployed, journal.bits
+    )
+    transport = Transport(network, journal, method.training, uploads)
     steps = Steps(mission, method.options, trainer, deferred.backlog)
 
     def spawn(process: Process[None]) -> None:

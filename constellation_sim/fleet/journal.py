@@ -1,5 +1,6 @@
 """What the fleet logs, beside what the network does."""
 
+from collections import Counter
 from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import NamedTuple, Self
@@ -84,6 +85,8 @@ class Journal:
     """Clients that were passed over, or given up, for want of a route."""
     given_up: set[str] = field(default_factory=set)
     """Those of them with a message that could not arrive within the look-ahead."""
+    bits: Counter[str] = field(default_factory=Counter)
+    """The bits that corruption has flipped, and what came of them."""
     late_letters: int = 0
     """Those that a program went on without, though their senders were working."""
     left_out: set[str] = field(default_factory=set)

@@ -8,6 +8,7 @@ from weakref import WeakKeyDictionary
 import simpy
 from torch import Tensor
 
+from constellation_sim.fleet.corruption.uploads import Uploads
 from constellation_sim.fleet.journal import Journal, Payload, Undelivered
 from constellation_sim.network.network import CommunicationNetwork
 from learning.interface import Peer
@@ -39,8 +40,10 @@ class Dispatch(NamedTuple):
 
 
 class Transport:
-    def __init__(self, network: CommunicationNetwork, journal: Journal, training: Training) -> None:
-        self._network, self._journal = network, journal
+    def __init__(
+        self, network: CommunicationNetwork, journal: Journal, training: Training, uploads: Uploads
+    ) -> None:
+        self._network, self._journal, self._uploads = network, journal, uploads
         self._codec = Codec(training.codec, training.top_k_fraction)
         self._down = Codec(training.download_codec or training.codec, training.top_k_fraction)
         # All who are sent the same coded model hold one copy, which is scored and saved once.
@@ -50,6 +53,14 @@ class Transport:
         self, sender: Endpoint, receiver: Endpoint, kind: str, value: Any, base: Any = None
     ) -> Packet:
         """`base` is a message that both ends hold."""
+        value = self._uploads.sent_by(sender.peer, value, base)
+        packet = self._coded(sender, receiver, kind, value, base)
+        self._uploads.sent_to(receiver.peer, packet.value)
+        return packet
+
+    def _coded(
+        self, sender: Endpoint, receiver: Endpoint, kind: str, value: Any, base: Any
+    ) -> Packet:
         codec = self._down if sender.is_relay else self._codec
         if sender.is_relay and isinstance(value, Weights) and codec.name in ("float16", "int8"):
             if (value := snapshot(value)) not in self._downloads:

@@ -57,6 +57,11 @@ class Upload(NamedTuple):
     change: Compressed
     rows: int
 
+    def sign_flipped(self, scale: float) -> "Upload":
+        """For `corruption`. Negating both factors of a matrix would leave it as it is."""
+        change = {name: (-scale * first, *rest) for name, (first, *rest) in self.change.items()}
+        return Upload(change, self.rows)
+
 
 def mutual_distillation(
     mentor: Model, mentee: Model, projection: Model, batch: Batch, floor: float

@@ -17,6 +17,8 @@ def factors(matrix: Tensor, energy: float) -> tuple[Tensor, ...]:
 
     The matrix goes whole when its factors would be no smaller, as those of a vector never are.
     """
+    if not matrix.isfinite().all():  # it has no SVD, and the training that follows reports it
+        return (matrix,)
     left, values, right = torch.linalg.svd(matrix, full_matrices=False)
     held = values.double().square().cumsum(0)
     rank = 1 + int((held < energy * held[-1]).sum())

@@ -7,6 +7,7 @@ from typing import Any
 import pandas as pd
 
 from constellation_sim.fleet.assembly import Setup
+from constellation_sim.fleet.corruption.report import corruption_summary, corruption_warnings
 from constellation_sim.fleet.simulation import RunOutcome
 from constellation_sim.network.roles import network_warnings
 from constellation_sim.run_format import LATENCY_CAUSES
@@ -44,6 +45,8 @@ def run_summary(
         "unreachable": [n for n in names if n in outcome.journal.unreachable and n not in lost],
         "without_final_model": [n for n in names if n in outcome.journal.left_out],
         "lost": [name for name in names if name in lost],
+        "corrupted": corruption_summary(setup.corrupted),
+        "flipped_bits": outcome.journal.bits["flipped"],
         "latency_s": latency_s | {"total": delivered["latency_s"].mean()}
         if len(delivered)
         else None,
@@ -56,6 +59,7 @@ def run_summary(
         "warnings": [
             *setup.constellation.notes,
             *network_warnings(setup.network, setup.constellation.nodes),
+            *corruption_warnings(setup.corrupted, outcome.journal.bits),
             *_warnings(outcome),
             *_omissions(setup, outcome, [name for name in names if name not in lost]),
         ],
