@@ -8,6 +8,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from learning.data.live import Live
+
 Float32s = NDArray[np.float32]
 Ints = NDArray[np.int64]
 """An array of labels, indices or counts."""
@@ -95,6 +97,8 @@ class PlatformData:
     reference: Labelled
     """Rows that the relay holds from launch, apart from all clients' rows and test rows."""
     scaler: Scaler
+    feature_flops: float = 0
+    """The work on board that derives one row from raw telemetry."""
 
 
 @dataclass(frozen=True)
@@ -115,3 +119,5 @@ class Dataset:
     reading: Mapping[str, Any] = field(default_factory=dict)
     """JSON values that tell `diagnose` how to turn a new file into rows, such as the window."""
     caveats: tuple[Caveat, ...] = ()
+    live: Live | None = None
+    """The rows that arrive during the run, if any do. The clients then hold only the archive."""

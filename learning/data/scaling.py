@@ -15,6 +15,7 @@ from learning.data.dataset import (
     Scaler,
     cached_rows,
 )
+from learning.data.features import Features, Recipe
 from learning.inputs.errors import InputError
 from learning.inputs.names import listed
 
@@ -44,39 +45,58 @@ def scaled_dataset(
     synthetic: bool = False,
     notes: Sequence[str] = (),
     window: int = 1,
+    recipe: Recipe | None = None,
 ) -> Dataset:
     """The data set of these raw rows, each at its own platform's width.
 
     Each run of `window` columns is one signal, and is scaled as one so that it keeps its shape.
+    With a `recipe`, the rows are what its features are made from, and `channels` are its inputs.
     """
     scaled = {}
+    features: dict[str, Features] = {}
+    scaled_clients = list(clients)
     notes = list(notes)
     for name in dict.fromkeys(client.platform for client in clients):
         raw = platforms[name]
-        training = [client.train.x for client in clients if client.platform == name]
-        scaler, constant = _fit(training, raw.channels, window)
+        own = {place: client for place, client in enumerate(clients) if client.platform == name}
+        channels, training, fitted = raw.channels, [c.train.x for c in own.values()], None
+        if recipe:
+            fitted = features[name] = Features.fit(recipe, channels, training)
+            channels, training = fitted.channels, [fitted.apply(part) for part in training]
+        scaler, constant = _fit(training, channels, window)
         if constant:
             notes.append(f"Constant in the training rows of platform {name}: {listed(constant)}.")
-        if flattened := _flattened(training, scaler, raw.channels):
+        if flattened := _flattened(training, scaler, channels):
             notes.append(
                 f"A few extreme values set the scale of {listed(flattened)} on platform {name}, "
                 "so that the other rows hardly differ. Check for fill values such as -9999."
             )
-        test, reference = _scale(raw.test, scaler), _scale(raw.reference, scaler)
-        scaled[name] = PlatformData(raw.channels, test, reference, scaler)
-    scaled_clients = tuple(
-        replace(
-            client,
-            train=_scale(client.train, scaled[client.platform].scaler),
-            validation=_scale(client.validation, scaled[client.platform].scaler),
+        test, reference = (scale(rows, fitted, scaler) for rows in (raw.test, raw.reference))
+        scaled[name] = PlatformData(
+            channels, test, reference, scaler, fitted.flops if fitted else 0
         )
-        for client in clients
+        for (place, client), x in zip(own.items(), training, strict=True):
+            scaled_clients[place] = replace(
+                client,
+                train=scale(replace(client.train, x=x), None, scaler),
+                validation=scale(client.validation, fitted, scaler),
+            )
+    saved = {name: own.model_dump(mode="json") for name, own in features.items()}
+    return Dataset(
+        tuple(classes),
+        normal,
+        tuple(scaled_clients),
+        scaled,
+        synthetic,
+        tuple(notes),
+        reading={"features": saved} if saved else {},
     )
-    return Dataset(tuple(classes), normal, scaled_clients, scaled, synthetic, tuple(notes))
 
 
-def _scale(rows: Labelled, scaler: Scaler) -> Labelled:
-    return replace(rows, x=scaler.apply(rows.x), y=np.ascontiguousarray(rows.y, np.int64))
+def scale(rows: Labelled, features: Features | None, scaler: Scaler) -> Labelled:
+    """Raw rows as a model reads them."""
+    x = features.apply(rows.x) if features else rows.x
+    return replace(rows, x=scaler.apply(x), y=np.ascontiguousarray(rows.y, np.int64))
 
 
 def _flattened(parts: Sequence[Raw], scaler: Scaler, channels: Sequence[str]) -> list[str]:

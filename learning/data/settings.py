@@ -71,13 +71,30 @@ class SourceSettings(Settings):
         return self
 
 
-class PoolSettings(SourceSettings):
+class SeriesSettings(SourceSettings):
+    """The keys of the sources whose rows are samples that follow each other in time."""
+
+    history: int = Field(1, ge=1, le=65_536)
+    """Samples up to and with a row that are summarised into it: each channel gains its mean, and
+    the logarithm of the size of its steps. With 1, a row is one raw sample."""
+
+
+class PoolSettings(SeriesSettings):
     """The keys of the sources whose rows are split and partitioned from one pool."""
 
     split: Literal["grouped", "random", "time"] = "grouped"
     """`grouped` keeps episodes, events and blocks of time together. `time` trains on the past and
     tests on the last `test_fraction` of the rows. `random` splits by row, which flatters the scores
     when neighbouring rows are alike."""
+
+    @model_validator(mode="after")
+    def _history_needs_neighbours(self) -> Self:
+        if self.history > 1 and self.split == "random":
+            raise ValueError(
+                "`split: random` parts each row from its neighbours, and `history` may not reach "
+                "across a split; remove one of the two"
+            )
+        return self
 
 
 class OwnDataSettings(SourceSettings):
@@ -108,7 +125,7 @@ class RowSettings(OwnDataSettings, PoolSettings):
         return self
 
 
-class AdcsSettings(SourceSettings):
+class AdcsSettings(SeriesSettings):
     """Synthetic telemetry from a simulated attitude control system."""
 
     source: Literal["adcs"]
@@ -182,6 +199,8 @@ class RecordingsSettings(FileLayout, OwnDataSettings):
     """The rate to which all recordings are resampled. Without it, their rates must agree."""
     window: int = Field(100, ge=1, le=65_536)
     """Samples in a window, which is one row."""
+    features: Literal["samples", "spectrum"] = "samples"
+    """What a row holds: the window's samples, or the logarithm of its power spectrum."""
     stride: int | None = Field(None, ge=1)
     """Samples from one window's start to the next. Without it, windows do not overlap."""
     rows_per_class: int | None = Field(None, ge=1)
@@ -190,6 +209,12 @@ class RecordingsSettings(FileLayout, OwnDataSettings):
     """Conditions and classes of each client, in the clients' order."""
     test_conditions: Names = ()
     """Held-out working conditions: the test rows are all of their windows."""
+
+    @model_validator(mode="after")
+    def _spectrum_needs_samples(self) -> Self:
+        if self.features == "spectrum" and self.window < 8:
+            raise ValueError("`features: spectrum` needs a `window` of 8 samples or more")
+        return self
 
 
 class PythonSettings(FillValues, RowSettings):

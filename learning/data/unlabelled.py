@@ -12,13 +12,16 @@ from numpy.typing import NDArray
 from learning.data.audit.names import is_time
 from learning.data.columns import matrix
 from learning.data.dataset import Raw
+from learning.data.features import Features, saved_features, table_moments
 from learning.data.layout import TableReading
 from learning.data.sources.recordings import signals
 from learning.data.sources.recordings.manifest import Entry, read_manifest, variable_names
 from learning.data.sources.table.reading import read_new
+from learning.data.sources.table.roles import time_order
+from learning.data.sources.table.telemetry_table import SERIES_NAME, TelemetryTable
 from learning.inputs.errors import InputError
 from learning.inputs.names import listed, plain, spellings
-from learning.inputs.tables import cell_error, check_size, find_column, optional_column
+from learning.inputs.tables import cell_error, check_size, find_column, optional_column, times
 
 
 def read_rows(
@@ -26,6 +29,7 @@ def read_rows(
     channels: Sequence[str],
     reading: Mapping[str, Any],
     *,
+    platform: str | None = None,
     variable: str | None = None,
     sample_rate_hz: float | None = None,
 ) -> tuple[Raw, pd.DataFrame]:
@@ -34,15 +38,17 @@ def read_rows(
     If rows have gaps, which stay NaN, that table's column `missing` names them.
 
     `reading` is the training data's. A signal file's variable and rate are those given here, else
-    those in a manifest beside it, else those of training.
+    those in a manifest beside it, else those of training. `platform` tells apart the saved
+    features of platforms that have the same channels.
     """
+    features = _features(reading, channels, platform)
     if "window" not in reading:
         if variable or sample_rate_hz:
             raise InputError(
                 f"{path}: --variable and --sample-rate-hz are for recordings, and this model reads "
                 "rows of a table; leave them out"
             )
-        return _table_rows(path, channels, reading)
+        return _table_rows(path, features.inputs if features else channels, reading, features)
     listed_as = _listing(path, reading["manifest"])
     variables = variable_names(variable) or (listed_as.variables if listed_as else ())
     rate_hz = (
@@ -58,21 +64,34 @@ def read_rows(
     starts = np.arange(0, len(samples) - window + 1, reading["stride"])
     if not len(starts):
         raise InputError(f"{path}: gives {len(samples)} samples, but one window needs {window}")
-    check_size(len(starts) * len(channels), path, "diagnose it in shorter pieces")
-    read = [reading["signals"].index(name.removesuffix("[0]")) for name in channels[::window]]
+    names = features.inputs if features else [n.removesuffix("[0]") for n in channels[::window]]
+    check_size(len(starts) * len(names) * window, path, "diagnose it in shorter pieces")
+    read = [reading["signals"].index(name) for name in names]
     where = pd.DataFrame({"first_sample": starts * ratio.denominator // ratio.numerator})
     if rate_hz:
         where["time_s"] = starts / float(ratio * rate_hz)
     x = signals.windows(samples[:, read], starts, window)
     if (gaps := np.isnan(x).any(axis=1)).any():
         where["missing"] = np.where(gaps, "fill values", "")
-    return x, where
+    return features.apply(x) if features else x, where
+
+
+def _features(
+    reading: Mapping[str, Any], channels: Sequence[str], platform: str | None
+) -> Features | None:
+    if not (saved := saved_features(reading)):
+        return None
+    own = [one for name, one in saved.items() if platform in (None, name)]
+    if len(fitting := [one for one in own if one.channels == tuple(channels)]) != 1:
+        raise InputError("the model's saved features do not fit its platform's channels")
+    return fitting[0]
 
 
 def _table_rows(
-    path: Path, channels: Sequence[str], reading: Mapping[str, Any]
+    path: Path, channels: Sequence[str], reading: Mapping[str, Any], features: Features | None
 ) -> tuple[Raw, pd.DataFrame]:
-    table, time = read_new(path, channels, reading), reading.get("time")
+    telemetry = read_new(path, channels, reading)
+    table, time = telemetry.table, reading.get("time")
     spelling = spellings(table.columns)
     if len(lacking := [name for name in channels if plain(name) not in spelling]) > 1:
         raise InputError(f"{path}: lacks the columns {listed(lacking)}, which the model reads")
@@ -89,7 +108,25 @@ def _table_rows(
         where["time"] = table[clock].array
     if gaps.any():
         where["missing"] = _gap_names(gaps, columns)
-    return x, where
+    return _with_history(x, telemetry, features) if features else x, where
+
+
+def _with_history(x: Raw, telemetry: TelemetryTable, features: Features) -> Raw:
+    """Each row with the history of its satellite and episode. Rows with gaps are passed over."""
+    table, reading = telemetry.table, telemetry.reading
+    satellites = [name for name in table.columns if SERIES_NAME.fullmatch(plain(name))]
+    named = telemetry.columns(reading.client) or satellites
+    series = telemetry.numbered([*named, *telemetry.columns(reading.episode)])
+    whole = np.flatnonzero(np.isfinite(x).all(axis=1))
+    clock = telemetry.clock()
+    time = times(table.iloc[whole], clock, telemetry.path) if clock else None
+    order = whole[time_order(len(whole), series[whole], time)]
+    columns, wanted = range(x.shape[1]), np.arange(len(order))
+    rows = np.full((len(x), len(features.channels)), np.nan)
+    rows[order] = features.apply(
+        table_moments(x, columns, order, series[order], wanted, features.samples)
+    )
+    return rows
 
 
 def _gap_names(gaps: NDArray[np.bool_], columns: Sequence[str]) -> NDArray[np.object_]:

@@ -112,15 +112,17 @@ def test_too_many_rows_are_refused_before_any_is_made():
     st.lists(st.lists(st.integers(0, 200), min_size=3, max_size=3), max_size=5), st.integers(1, 9)
 )
 def test_no_episode_serves_two_demands_or_classes_and_no_row_is_drawn_twice(counts, fewest):
-    def numbered(design, healthy, faulty, flights, rng):
-        episode, step = np.indices((len(flights.period_s), 40))
+    def numbered(recorder, loop, steps, kept, rng):
+        episode, step = np.indices((len(loop.flight.period_s), 40))
         return np.stack([episode, step], axis=-1)
 
     counts = [[1, 0, 0], *counts]
     demands = [sampling.Demand(np.array(rows), None, fewest) for rows in counts]
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(sampling, "record", numbered)
-        drawn = sampling.draw_rows(SMALL, 2, np.array([-1, 0, 1]), demands, stream(0))
+        patch.setattr(sampling.Recorder, "record", numbered)
+        drawn = sampling.draw_rows(
+            sampling.Recorder(SMALL, []), 2, np.array([-1, 0, 1]), demands, stream(0)
+        )
     assert [np.bincount(rows.y, minlength=3).tolist() for rows in drawn] == counts
     x = np.concatenate([rows.x for rows in drawn])
     assert len(np.unique(x, axis=0)) == len(x)

@@ -12,7 +12,7 @@ from learning.data.sources.adcs.design import ARCSEC, DEGREE, LARGE, RPM, SMALL
 from learning.data.sources.adcs.episodes import draw_flights, draw_hardware
 from learning.data.sources.adcs.faults import FAULTS, HEALTHY, inject
 from learning.data.sources.adcs.loop import STEP_S, Loop
-from learning.data.sources.adcs.telemetry import channels, record
+from learning.data.sources.adcs.telemetry import KEPT_STEPS, Recorder, channels
 from learning.seeds import stream
 
 EPISODES = 200
@@ -74,7 +74,9 @@ def test_the_loop_settles_from_a_pointing_error(design):
 def fly(design, slew_deg_s):
     hardware, flight, rng = launch(design, 11 * EPISODES, slew_deg_s)
     states = np.arange(HEALTHY, 10).repeat(EPISODES)
-    x = record(design, hardware, inject(design, hardware, states, rng), flight, rng)
+    loop = Loop(design, hardware, flight)
+    steps = loop.run(hardware, inject(design, hardware, states, rng), rng)
+    x = Recorder(design, range(len(channels(design)))).record(loop, steps, KEPT_STEPS, rng)
     names = ["normal", *(fault.name for fault in FAULTS[design])]
     return {
         name: pd.DataFrame(np.concatenate(rows), columns=channels(design))

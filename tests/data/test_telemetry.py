@@ -173,7 +173,7 @@ def test_rows_with_fill_values_are_dropped_in_training_and_kept_for_diagnosis(tm
     dataset = load("table", tmp_path / "filled", label="fault", fill_values=-999, ignore="spare")
     assert same_rows(dataset, load("table", tmp_path / "clean", label="fault"))
     assert any("10 of 300 rows" in note for note in dataset.notes)
-    table = read_new(tmp_path / "filled", CHANNELS, dataset.reading)
+    table = read_new(tmp_path / "filled", CHANNELS, dataset.reading).table
     assert np.flatnonzero(table.bus_v.isna()).tolist() == list(range(3, 300, 30))
 
 

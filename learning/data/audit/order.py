@@ -23,6 +23,8 @@ class Succession:
     notes: tuple[str, ...] = ()
     series: Ints | None = None
     """Rows with one number follow each other in time."""
+    takes_turns: bool = False
+    """The series were told apart by their labels, which a file to diagnose does not have."""
 
 
 def succession(
@@ -73,7 +75,7 @@ def succession(
             f"{dropouts:,} short break(s) in a fault's label were taken for dropouts within one "
             "event. If they part separate events, mark those with data.episode."
         )
-    return Succession(satellite, event, tuple(notes), series)
+    return Succession(satellite, event, tuple(notes), series, takes_turns=bool(found))
 
 
 def _repeat_number(time: Times) -> Ints:

@@ -10,7 +10,7 @@ from learning.data.dataset import Dataset, Holder
 from learning.data.files import require
 from learning.data.roster import Roster
 from learning.data.settings import PythonSettings, TableSettings
-from learning.data.sources.table.reading import arrange
+from learning.data.sources.table.reading import arrange, saved_reading
 from learning.data.sources.table.roles import assign_roles
 from learning.data.sources.table.source import pool_of
 from learning.data.splitting.pool import partition_rows
@@ -50,6 +50,6 @@ def load(settings: PythonSettings, holders: Sequence[Holder], seed: int) -> Data
     pool = pool_of([assign_roles(table, path, None, as_table, Roster(holders))], as_table, holders)
     pool = replace(pool, notes=(*read.notes, *pool.notes))
     synthetic = bool(getattr(module, "SYNTHETIC", False))
-    return replace(
-        partition_rows(pool, settings, holders, seed), synthetic=synthetic, files={path: None}
-    )
+    dataset = partition_rows(pool, settings, holders, seed)
+    reading = {**saved_reading([read]), **dataset.reading}
+    return replace(dataset, synthetic=synthetic, files={path: None}, reading=reading)

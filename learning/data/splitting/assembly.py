@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from learning.data.audit.copies import repeat_notes
 from learning.data.dataset import ClientData, Dataset, Holder, Ints, Labelled, Raw
+from learning.data.features import Recipe
 from learning.data.scaling import RawPlatform, scaled_dataset
 from learning.data.settings import SourceSettings
 from learning.data.splitting.cuts import groups, thin
@@ -37,6 +38,7 @@ class Placement:
     fixed_test: bool = False
     """The data chose the test rows, so all are kept."""
     window: int = 1
+    recipe: Recipe | None = None
     condition: Ints | None = None
     client_conditions: Sequence[tuple[int, ...]] | None = None
 
@@ -96,7 +98,9 @@ def assemble(
         notes = [*notes, "No class is the normal one (data.normal), so all count as faults."]
     classes = [placed.classes[label] for label in used]
     notes = [*notes, *repeat_notes(classes, clients, platforms)]
-    return scaled_dataset(classes, normal, clients, platforms, notes=notes, window=placed.window)
+    return scaled_dataset(
+        classes, normal, clients, platforms, notes=notes, window=placed.window, recipe=placed.recipe
+    )
 
 
 def check_classes(

@@ -9,12 +9,14 @@ from numpy.typing import NDArray
 from learning.data.audit.caveats import event_caveats, satellite_caveats
 from learning.data.audit.events import events
 from learning.data.dataset import Caveat, Dataset, Holder, Ints, Raw
+from learning.data.features import history_recipe, table_moments
 from learning.data.settings import PoolSettings
 from learning.data.splitting import partition
 from learning.data.splitting.assembly import Placement, assemble, check_classes
 from learning.data.splitting.cuts import groups
 from learning.data.splitting.holdout import HeldOut, check_held_out, future
 from learning.data.splitting.split import Part, Split, episode_strata, episodes, needed_parts
+from learning.data.splitting.stretches import keep_surroundings, short_history_notes, stretches
 from learning.inputs.names import listed
 from learning.seeds import stream
 
@@ -58,9 +60,17 @@ def partition_rows(
     classes = _classes_by_platform(pool, settings, holders)
     columns = {platform: _columns(pool, settings, platform) for platform in classes}
     split = _split(pool, settings, holders, classes, seed)
+    notes = [*pool.notes, *_notes(pool, settings, split)]
+    if recipe := history_recipe(settings.history):
+        order, series = _in_time(pool)
+        stretch, place = stretches(split, order, series), np.argsort(order)
+        notes += short_history_notes(stretch, split.part[order] != Part.UNUSED, recipe.samples)
 
     def values(rows: Ints, platform: str) -> Raw:
-        x, own = pool.x.take(rows, axis=0), columns[platform]
+        own = columns[platform]
+        if recipe:
+            return table_moments(pool.x, own, order, stretch, place[rows], recipe.samples)
+        x = pool.x.take(rows, axis=0)
         return x if own == list(range(len(pool.channels))) else x.take(own, axis=1)
 
     placed = Placement(
@@ -74,8 +84,8 @@ def partition_rows(
         values,
         clients_own_rows=pool.client is not None,
         fixed_test=pool.test is not None,
+        recipe=recipe,
     )
-    notes = [*pool.notes, *_notes(pool, settings, split)]
     dataset = assemble(placed, settings, holders, seed, notes)
     return replace(dataset, caveats=tuple(_caveats(pool, settings, split)))
 
@@ -83,6 +93,15 @@ def partition_rows(
 def _series(pool: PooledRows) -> Ints:
     known = (own for own in (pool.series, pool.client) if own is not None)
     return next(known, np.zeros(len(pool.y), np.int64))
+
+
+def _in_time(pool: PooledRows) -> tuple[Ints, Ints]:
+    """The rows by satellite, episode and time, and in that order a number for each such series."""
+    series = pool.satellite if pool.series is None and pool.satellite is not None else _series(pool)
+    if pool.episode is not None:
+        series = episodes(pool.episode, series)
+    order = np.argsort(series, kind="stable")
+    return order, series[order]
 
 
 def _columns(pool: PooledRows, settings: PoolSettings, platform: str) -> list[int]:
@@ -162,6 +181,13 @@ def _split(
             # An episode with several faults can bring a client one that it is not to hold.
             held = rows[part[rows] <= Part.VALIDATION]
             part[held[shares[client[held], pool.y[held]] == 0]] = Part.UNUSED
+        if settings.history > 1 and has_events:
+            in_time, numbers = _in_time(pool)
+            movable = np.zeros(len(part), bool)
+            movable[rows] = True
+            if pool.original is not None:
+                movable &= np.bincount(pool.original)[pool.original] == 1
+            keep_surroundings(split, in_time, numbers, movable, settings.history, pool.test is None)
         counted = f"row(s){lot}" + (", kept together by episode," if has_episodes else "")
         check_classes(pool.y[rows], part[rows], pool.classes, needed, counted)
     return split

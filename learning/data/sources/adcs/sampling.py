@@ -6,13 +6,15 @@ from typing import NamedTuple
 import numpy as np
 
 from learning.data.dataset import Ints, Labelled
-from learning.data.sources.adcs.design import Design
 from learning.data.sources.adcs.episodes import draw_agility_rad_s, draw_flights, draw_hardware
 from learning.data.sources.adcs.faults import inject
-from learning.data.sources.adcs.telemetry import KEPT_STEPS, record
+from learning.data.sources.adcs.loop import Loop
+from learning.data.sources.adcs.telemetry import KEPT_STEPS, Recorder
 
 BATCH_EPISODES = 4096
 """Enough to hide the cost of a NumPy call, and few enough to stay in the processor's cache."""
+BATCH_EPISODES_WITH_HISTORY = 1024
+"""Every sample of a batch is then held: up to 80 MB."""
 
 
 class Demand(NamedTuple):
@@ -33,23 +35,26 @@ class Episodes(NamedTuple):
 
 
 def draw_rows(
-    design: Design,
+    recorder: Recorder,
     satellites: int,
     states: Ints,
     demands: Sequence[Demand],
     rng: np.random.Generator,
 ) -> list[Labelled]:
     """The rows of each demand, labelled with places in `states`: HEALTHY or a fault's index."""
+    design = recorder.design
     hardware = draw_hardware(design, satellites, rng)
     agility_rad_s = draw_agility_rad_s(satellites, rng)
     episodes = _plan(demands, satellites)
     count = len(episodes.rows)
+    most = BATCH_EPISODES if recorder.history == 1 else BATCH_EPISODES_WITH_HISTORY
     parts = []
-    for batch in np.array_split(np.arange(count), -(-count // BATCH_EPISODES)):
+    for batch in np.array_split(np.arange(count), -(-count // most)):
         healthy = hardware.take(episodes.satellite[batch])
         faulty = inject(design, healthy, states[episodes.state[batch]], rng)
         flights = draw_flights(design, agility_rad_s[episodes.satellite[batch]], rng)
-        telemetry = record(design, healthy, faulty, flights, rng)
+        loop = Loop(design, healthy, flights)
+        telemetry = recorder.record(loop, loop.run(healthy, faulty, rng), KEPT_STEPS, rng)
         wanted = np.arange(len(KEPT_STEPS)) < episodes.rows[batch, None]
         parts.append(telemetry[rng.permuted(wanted, axis=1)])
     edges = np.cumsum([demand.rows.sum() for demand in demands])[:-1]

@@ -7,12 +7,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from learning.data.dataset import ClientData, Dataset, Holder, Ints, Labelled
+from learning.data.features import history_recipe
 from learning.data.scaling import RawPlatform, scaled_dataset
 from learning.data.settings import AdcsSettings
 from learning.data.sources.adcs.design import LARGE, SMALL, Design
 from learning.data.sources.adcs.faults import FAULTS, HEALTHY
 from learning.data.sources.adcs.sampling import Demand, draw_rows
-from learning.data.sources.adcs.telemetry import channels
+from learning.data.sources.adcs.telemetry import Recorder, channels
 from learning.data.splitting.partition import (
     class_shares,
     members,
@@ -25,7 +26,7 @@ from learning.seeds import stream
 NORMAL = 0
 FAULT_SHARE = 1 / 3
 MAX_ROWS = 30_000_000
-"""For the whole fleet: about 8 GB while they are scaled."""
+"""For the whole fleet: about 8 GB while they are scaled. With history, a quarter of that."""
 # Rows of one episode share a fault size and wheel speeds, so even a few rows need several.
 FEWEST_TRAINING_EPISODES = 4
 FEWEST_PLATFORM_EPISODES = 12
@@ -37,11 +38,12 @@ def input_files(settings: AdcsSettings) -> list[Path]:
 
 def load(settings: AdcsSettings, holders: Sequence[Holder], seed: int) -> Dataset:
     """Simulate every client's telemetry. No episode serves two splits or two clients."""
-    if (rows := settings.rows_per_client * len(holders)) > MAX_ROWS:
+    most = MAX_ROWS if settings.history == 1 else MAX_ROWS // 4
+    if (rows := settings.rows_per_client * len(holders)) > most:
         raise SettingError(
             "data.rows_per_client",
-            f"{len(holders):,} clients would need {rows:,} rows, over the limit of {MAX_ROWS:,}; "
-            f"lower it to {MAX_ROWS // len(holders):,} or less",
+            f"{len(holders):,} clients would need {rows:,} rows, over the limit of {most:,}; "
+            f"lower it to {most // len(holders):,} or less",
         )
     fleet = members(holders)
     faults = {platform: _fault_indices(settings, platform) for platform in fleet}
@@ -57,10 +59,10 @@ def load(settings: AdcsSettings, holders: Sequence[Holder], seed: int) -> Datase
         columns = platform_channels(settings, platform, channels(design))
         demands = _demands(settings, shares[np.ix_(indices, labels[platform][1:])])
         states = np.array([HEALTHY, *faults[platform].values()])
-        drawn = draw_rows(design, len(indices), states, demands, stream(seed, "adcs", platform))
+        recorder = Recorder(design, columns, settings.history)
+        drawn = draw_rows(recorder, len(indices), states, demands, stream(seed, "adcs", platform))
         test, reference, *held = (
-            Labelled(rows.x.take(columns, axis=1), np.take(labels[platform], rows.y))
-            for rows in drawn
+            Labelled(rows.x, np.take(labels[platform], rows.y)) for rows in drawn
         )
         names = tuple(channels(design)[column] for column in columns)
         platforms[platform] = RawPlatform(names, test, reference)
@@ -74,7 +76,15 @@ def load(settings: AdcsSettings, holders: Sequence[Holder], seed: int) -> Datase
         if platform != _design(platform).name
     ]
     in_order = [clients[index] for index in range(len(holders))]
-    return scaled_dataset(classes, NORMAL, in_order, platforms, synthetic=True, notes=notes)
+    return scaled_dataset(
+        classes,
+        NORMAL,
+        in_order,
+        platforms,
+        synthetic=True,
+        notes=notes,
+        recipe=history_recipe(settings.history),
+    )
 
 
 def _design(platform: str) -> Design:

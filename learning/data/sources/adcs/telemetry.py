@@ -1,17 +1,18 @@
 """The housekeeping channels of each type, read from the control loop."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from learning.data.dataset import Float32s
+from learning.data.features import moments
 from learning.data.sources.adcs.design import ARCSEC, DEGREE, RPM, SMALL, Design
-from learning.data.sources.adcs.episodes import Flight, Hardware
 from learning.data.sources.adcs.loop import ONSET_STEP, STEPS, Loop
 
 KEPT_STEPS = range(2 * ONSET_STEP, STEPS, 12)
 """Neighbouring samples are near copies, so one in twelve is kept, once a fault has had 30 s."""
+CACHED_EPISODES = 16
 TACHOMETER_NOISE_RPM = 1.0
 CURRENT_NOISE = 0.005
 """As a share of the largest current."""
@@ -72,14 +73,30 @@ def channels(design: Design) -> tuple[str, ...]:
     return tuple(dict.fromkeys(_names(SMALL) + _names(design)))
 
 
-def record(
-    design: Design, healthy: Hardware, faulty: Hardware, flight: Flight, rng: np.random.Generator
-) -> Float32s:
-    """Fly whole episodes, and give their telemetry as [episodes, kept steps, channels]."""
-    loop = Loop(design, healthy, flight)
-    steps = loop.run(healthy, faulty, rng)
-    readings = np.stack([_readings(loop, rng) for step in steps if step in KEPT_STEPS])
-    limits = np.array([[word.limit] for word in _words(design) for _ in word.names], np.float32)
-    order = [_names(design).index(name) for name in channels(design)]
-    saturated: Float32s = readings.clip(-limits, limits)
-    return saturated[:, order].transpose(2, 0, 1)
+class Recorder(NamedTuple):
+    """What a platform keeps of its telemetry."""
+
+    design: Design
+    columns: Sequence[int]
+    """Places among the type's `channels`."""
+    history: int = 1
+
+    def record(
+        self, loop: Loop, steps: Iterator[int], kept: range, rng: np.random.Generator
+    ) -> Float32s:
+        """Fly whole episodes, and give their raw rows as [episodes, kept steps, values]."""
+        design = self.design
+        limits = np.array([[word.limit] for word in _words(design) for _ in word.names], np.float32)
+        order = [_names(design).index(channels(design)[column]) for column in self.columns]
+        read = kept if self.history == 1 else range(max(0, kept[0] - self.history + 1), STEPS)
+        episodes = len(loop.flight.period_s)
+        series = np.empty((len(read), len(order), episodes), np.float32)
+        for step in steps:
+            if step in read:
+                series[read.index(step)] = _readings(loop, rng).clip(-limits, limits)[order]
+        if self.history > 1:
+            rows = np.array(kept) - read.start
+            few = np.split(series, range(CACHED_EPISODES, episodes, CACHED_EPISODES), axis=2)
+            pieces = [moments(own.copy(), rows, rows + 1, self.history) for own in few]
+            series = np.concatenate(pieces, axis=2, dtype=np.float32)
+        return series.transpose(2, 0, 1)

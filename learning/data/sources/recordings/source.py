@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from learning.data.audit.caveats import event_caveats
 from learning.data.audit.channels import passed_over_notes
 from learning.data.dataset import Dataset, Holder, Ints
+from learning.data.features import Recipe
 from learning.data.files import require
 from learning.data.layout import FileLayout
 from learning.data.settings import RecordingsSettings
@@ -81,6 +82,8 @@ def load(settings: RecordingsSettings, holders: Sequence[Holder], seed: int) -> 
 
     read = {name: _inputs(settings, name, joined) for name in by_platform}
     samples = {name: joined.samples[:, own] for name, own in read.items()}
+    names = {name: [joined.signals[place] for place in own] for name, own in read.items()}
+    recipe = Recipe("spectrum", settings.window) if settings.features == "spectrum" else None
     placed = Placement(
         y,
         part,
@@ -89,12 +92,13 @@ def load(settings: RecordingsSettings, holders: Sequence[Holder], seed: int) -> 
         normal,
         by_platform,
         {
-            name: signals.window_channels([joined.signals[i] for i in own], settings.window)
-            for name, own in read.items()
+            name: own if recipe else signals.window_channels(own, settings.window)
+            for name, own in names.items()
         },
         lambda rows, name: signals.windows(samples[name], starts[rows], settings.window),
         fixed_test=bool(tested),
-        window=settings.window,
+        window=1 if recipe else settings.window,
+        recipe=recipe,
         condition=condition,
         client_conditions=[
             () if tested or own.all() else tuple(np.flatnonzero(own).tolist())
@@ -105,10 +109,11 @@ def load(settings: RecordingsSettings, holders: Sequence[Holder], seed: int) -> 
     notes += split.notes(strata, "recording")
     if len(unheld := np.setdiff1d(np.flatnonzero(in_use), held)):
         notes.append(f"No client holds {listed(classes[label] for label in unheld)}.")
+    dataset = assemble(placed, settings, holders, seed, [*joined.notes, *notes])
     return replace(
-        assemble(placed, settings, holders, seed, [*joined.notes, *notes]),
+        dataset,
         files=dict.fromkeys([settings.file, *(entry.file for entry in entries)]),
-        reading=_reading(settings, entries, joined, rate_hz),
+        reading={**_reading(settings, entries, joined, rate_hz), **dataset.reading},
         caveats=tuple(event_caveats(split.cut_for_test(strata), "recording")),
     )
 

@@ -37,10 +37,10 @@ def saved_reading(files: Sequence[TelemetryTable]) -> dict[str, Any]:
     return reading.model_dump(mode="json", exclude_defaults=True, exclude=unneeded)
 
 
-def read_new(path: Path, channels: Sequence[str], saved: Mapping[str, Any]) -> pd.DataFrame:
+def read_new(path: Path, channels: Sequence[str], saved: Mapping[str, Any]) -> TelemetryTable:
     """The rows of a file to diagnose, with NaN for the values that are missing."""
     reading = TableReading.model_validate({**saved, "channels": {"": channels}})
-    return _arranged(_read(path, reading, is_new=True)).table
+    return _arranged(_read(path, reading, is_new=True))
 
 
 def _read(path: Path, reading: TableReading, is_new: bool) -> TelemetryTable:

@@ -53,10 +53,8 @@ def load(settings: TableSettings, holders: Sequence[Holder], seed: int) -> Datas
     pool = replace(pool, notes=(*file_notes({one.path: one.notes for one in read}), *pool.notes))
     given = {path: None if who is None else holders[who].name for path, who in owners.items()}
     log = {settings.labels: None} if settings.labels else {}
-    reading = saved_reading(read)
-    return replace(
-        partition_rows(pool, settings, holders, seed), files=given | log, reading=reading
-    )
+    dataset = partition_rows(pool, settings, holders, seed)
+    return replace(dataset, files=given | log, reading={**saved_reading(read), **dataset.reading})
 
 
 def pool_of(
@@ -76,6 +74,12 @@ def pool_of(
     test = _held_out(files, settings, roster, order, client, time)
 
     found = _succession(files, settings, order, y, normal, client, time)
+    if found.takes_turns and settings.history > 1:
+        raise SettingError(
+            "data.history",
+            "the rows of several satellites or units take turns, and each needs its own history; "
+            "name the column that tells them apart as data.client or data.episode",
+        )
     series = next(own for own in (found.series, client, np.zeros_like(y)) if own is not None)
     series = series if episode is None else episodes(episode, series)
     along = np.argsort(series, kind="stable")

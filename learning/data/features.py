@@ -1,0 +1,200 @@
+"""Inputs that are derived from raw telemetry: a row's history, and a window's spectrum.
+
+Both take the logarithm of a power, above a floor that is fitted to the training rows.
+"""
+
+import math
+from collections.abc import Mapping, Sequence
+from typing import Annotated, Any, Literal, NamedTuple, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    Field,
+    FiniteFloat,
+    TypeAdapter,
+    ValidationError,
+    model_validator,
+)
+
+from learning.data.dataset import Ints, Raw, cached_rows
+from learning.inputs.errors import InputError
+
+FLOOR_SHARE = 0.01
+"""Of the usual power. It keeps a channel that stands still from becoming an extreme value."""
+TAPERED_SHARE = 0.25
+"""Of a window. Hann's window, which tapers all of it, wastes too much of a short one."""
+FITTED_ROWS = 20_000
+BLOCK_VALUES = 131_072
+
+
+class Recipe(NamedTuple):
+    """Which features are wanted, over how many samples."""
+
+    kind: Literal["history", "spectrum"]
+    samples: int
+
+
+def history_recipe(samples: int) -> Recipe | None:
+    return Recipe("history", samples) if samples > 1 else None
+
+
+class Features(BaseModel):
+    """One platform's fitted features. They are saved with the model.
+
+    A raw row comes from `moments` for `history`, and is each input's window for `spectrum`.
+    """
+
+    model_config = ConfigDict(frozen=True)
+
+    kind: Literal["history", "spectrum"]
+    samples: int = Field(ge=2)
+    inputs: tuple[str, ...]
+    """The raw channels or signals."""
+    usual: list[Annotated[FiniteFloat, Field(ge=0)]]
+    """The median of each power. In a short history, it stands in for the missing steps."""
+    floor: list[Annotated[FiniteFloat, Field(gt=0)]]
+
+    @model_validator(mode="after")
+    def _one_floor_for_each_power(self) -> Self:
+        each = 1 if self.kind == "history" else self.samples // 2 + 1
+        if not len(self.usual) == len(self.floor) == each * len(self.inputs):
+            raise ValueError("the lengths differ")
+        return self
+
+    @classmethod
+    def fit(cls, recipe: Recipe, inputs: Sequence[str], training: Sequence[Raw]) -> Self:
+        step = max(1, sum(map(len, training)) // FITTED_ROWS)
+        raw = np.concatenate([part[::step] for part in training], dtype=float)
+        with np.errstate(over="ignore", invalid="ignore"):
+            if recipe.kind == "spectrum":
+                power = _spectra(raw, recipe.samples)
+            else:
+                _, _, squares, missing = _parts(raw)
+                has_steps = missing[:, 0] < 1
+                power = squares[has_steps] / (1 - missing[has_steps])
+            if not len(power):
+                raise InputError(
+                    "no training row follows another of its satellite and episode, so there is no "
+                    "history; check data.episode, or remove data.history"
+                )
+            usual, mean = np.median(power, axis=0), power.mean(axis=0)
+        if not np.isfinite(mean).all():
+            raise InputError(
+                "some values are too large to be squared; remove fill values, or change the unit"
+            )
+        floor = FLOOR_SHARE * np.where(usual > 0, usual, mean)
+        return cls(
+            **recipe._asdict(),
+            inputs=tuple(inputs),
+            usual=usual.tolist(),
+            floor=np.where(floor > 0, floor, 1).tolist(),
+        )
+
+    @property
+    def channels(self) -> tuple[str, ...]:
+        """The names of a row's values."""
+        if self.kind == "spectrum":
+            bins = range(self.samples // 2 + 1)
+            return tuple(f"spectrum({name}, {k})" for name in self.inputs for k in bins)
+        derived = (f"{word}({name})" for word in ("mean", "steps") for name in self.inputs)
+        return (*self.inputs, *derived)
+
+    @property
+    def flops(self) -> float:
+        """For one row, worked out afresh from its samples. A real FFT takes 2.5 n log2 n."""
+        n = self.samples
+        return len(self.inputs) * n * (4 if self.kind == "history" else 2.5 * math.log2(n) + 3.5)
+
+    def apply(self, raw: Raw) -> Raw:
+        """Unscaled rows, laid out as `channels`."""
+        rows = np.empty((len(raw), len(self.channels)), raw.dtype)
+        usual, floor, step = np.array(self.usual), np.array(self.floor), cached_rows(raw)
+        with np.errstate(over="ignore", invalid="ignore"):
+            for start in range(0, len(raw), step):
+                block = raw[start : start + step]
+                if self.kind == "spectrum":
+                    parts = [np.log(_spectra(block, self.samples) + floor)]
+                else:
+                    value, mean, squares, missing = _parts(block)
+                    parts = [value, mean, np.log(squares + missing * usual + floor) / 2]
+                rows[start : start + step] = np.hstack(parts)
+        return rows
+
+
+def saved_features(reading: Mapping[str, Any]) -> dict[str, Features]:
+    """Each platform's features in a `Dataset.reading`. There are none if rows are read raw."""
+    try:
+        return TypeAdapter(dict[str, Features]).validate_python(reading.get("features", {}))
+    except ValidationError as error:
+        raise InputError(
+            "the model's saved features are damaged; restore the files as the run wrote them"
+        ) from error
+
+
+def taper(samples: int) -> NDArray[np.float64]:
+    """Tukey's window, in its periodic form."""
+    from_end = np.minimum(np.arange(samples), samples - np.arange(samples)) / samples
+    return np.square(np.sin(np.pi * np.minimum(from_end / TAPERED_SHARE, 0.5)))
+
+
+def _spectra(windows: Raw, samples: int) -> Raw:
+    transform = np.fft.rfft(windows.reshape(-1, samples) * taper(samples))
+    power: Raw = np.square(np.abs(transform)).reshape(len(windows), -1)
+    return power
+
+
+def moments(series: Raw, rows: Ints, depth: Ints, samples: int) -> Raw:
+    """The raw history of some `rows` of `series`, which is [time, channels, ...].
+
+    A row's history is the last `samples` up to and with itself, or its `depth` if that is fewer.
+    Along the channels stand their values, their means, their summed squared steps over
+    `samples - 1`, and last the share of those steps that is missing.
+    """
+    depth = np.minimum(depth, samples)
+    count = depth.astype(series.dtype).reshape(-1, *[1] * (series.ndim - 1))
+    with np.errstate(over="ignore", invalid="ignore"):
+        mean = _sums(series, rows, depth) / count
+        squares = _sums(np.square(series[1:] - series[:-1]), rows - 1, depth - 1) / (samples - 1)
+    missing = np.broadcast_to((samples - count) / (samples - 1), mean[:, :1].shape)
+    return np.concatenate([series[rows], mean, squares, missing], axis=1)
+
+
+def _parts(raw: Raw) -> list[Raw]:
+    return np.split(raw, np.arange(1, 4) * (raw.shape[1] // 3), axis=1)
+
+
+def _sums(values: Raw, last: Ints, count: Ints) -> Raw:
+    """The sums of the `count` values up to each `last`, from runs of 1, 2, 4 and so on.
+
+    Unlike a running total, this lets no value outside a sum touch even its rounding.
+    """
+    total = np.zeros((len(last), *values.shape[1:]), values.dtype)
+    for bit in range(int(count.max(initial=0)).bit_length()):
+        if bit:
+            values = values[: -(1 << bit - 1)] + values[1 << bit - 1 :]
+        takes = np.flatnonzero(count & 1 << bit)
+        total[takes] += values[last[takes] + 1 - count[takes] % (2 << bit)]
+    return total
+
+
+def table_moments(
+    x: Raw, columns: Sequence[int], order: Ints, stretch: Ints, wanted: Ints, samples: int
+) -> Raw:
+    """`moments` of the rows `order[wanted]` of a table, where `order` puts each series in time.
+
+    `stretch` follows `order`, and a history begins anew wherever it changes.
+    """
+    begins = np.flatnonzero(np.diff(stretch, prepend=stretch[:1] - 1))
+    depth = wanted - begins[np.searchsorted(begins, wanted, "right") - 1] + 1
+    found = np.empty((len(wanted), 3 * len(columns) + 1))
+    block = wanted // max(4 * samples, BLOCK_VALUES // x.shape[1])
+    by_block = np.argsort(block, kind="stable")
+    for own in np.split(by_block, np.flatnonzero(np.diff(block[by_block])) + 1):
+        if len(own):
+            first = max(0, wanted[own].min() - samples + 1)
+            series = x[order[first : wanted[own].max() + 1]].take(columns, axis=1).astype(float)
+            found[own] = moments(series, wanted[own] - first, depth[own], samples)
+    return found
