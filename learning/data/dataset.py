@@ -1,7 +1,7 @@
 """What every data source produces: each client's rows, and each platform's test rows."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -121,3 +121,15 @@ class Dataset:
     caveats: tuple[Caveat, ...] = ()
     live: Live | None = None
     """The rows that arrive during the run, if any do. The clients then hold only the archive."""
+
+
+def with_test_rows(dataset: Dataset, more: Iterable[tuple[str, Labelled]]) -> Dataset:
+    """The data set with more test rows, which are scaled already, and each name their platform."""
+    tests = {name: [data.test] for name, data in dataset.platforms.items()}
+    for name, rows in more:
+        tests[name].append(rows)
+    platforms = {}
+    for name, own in tests.items():
+        test = Labelled(np.concatenate([a.x for a in own]), np.concatenate([a.y for a in own]))
+        platforms[name] = replace(dataset.platforms[name], test=test)
+    return replace(dataset, platforms=platforms)

@@ -20,6 +20,7 @@ from pydantic import (
 )
 
 from learning.data.dataset import Ints, Raw, cached_rows
+from learning.data.splitting.cuts import run_lengths, run_starts
 from learning.inputs.errors import InputError
 
 FLOOR_SHARE = 0.01
@@ -180,15 +181,18 @@ def _sums(values: Raw, last: Ints, count: Ints) -> Raw:
     return total
 
 
+def depths(stretch: Ints) -> Ints:
+    """How many rows up to and with each one have its number without a break."""
+    return np.arange(1, len(stretch) + 1) - run_starts(stretch).repeat(run_lengths(stretch))
+
+
 def table_moments(
-    x: Raw, columns: Sequence[int], order: Ints, stretch: Ints, wanted: Ints, samples: int
+    x: Raw, columns: Sequence[int], order: Ints, depth: Ints, wanted: Ints, samples: int
 ) -> Raw:
     """`moments` of the rows `order[wanted]` of a table, where `order` puts each series in time.
 
-    `stretch` follows `order`, and a history begins anew wherever it changes.
+    `depth` follows `order`.
     """
-    begins = np.flatnonzero(np.diff(stretch, prepend=stretch[:1] - 1))
-    depth = wanted - begins[np.searchsorted(begins, wanted, "right") - 1] + 1
     found = np.empty((len(wanted), 3 * len(columns) + 1))
     block = wanted // max(4 * samples, BLOCK_VALUES // x.shape[1])
     by_block = np.argsort(block, kind="stable")
@@ -196,5 +200,5 @@ def table_moments(
         if len(own):
             first = max(0, wanted[own].min() - samples + 1)
             series = x[order[first : wanted[own].max() + 1]].take(columns, axis=1).astype(float)
-            found[own] = moments(series, wanted[own] - first, depth[own], samples)
+            found[own] = moments(series, wanted[own] - first, depth[wanted[own]], samples)
     return found

@@ -1,6 +1,7 @@
 """Load the data set that a scenario's `data` block describes."""
 
 from collections.abc import Sequence
+from datetime import datetime
 from pathlib import Path
 from typing import Any, Protocol
 
@@ -14,7 +15,9 @@ from learning.inputs.names import suggestion
 class Source(Protocol):
     """What the module of a data source defines."""
 
-    def load(self, settings: Any, holders: Sequence[Holder], seed: int) -> Dataset: ...
+    def load(
+        self, settings: Any, holders: Sequence[Holder], seed: int, start: datetime | None
+    ) -> Dataset: ...
 
     def input_files(self, settings: Any) -> list[Path]: ...
 
@@ -44,10 +47,15 @@ def _source(settings: DataSettings) -> Source:
             return python
 
 
-def load_dataset(settings: DataSettings, holders: Sequence[Holder], seed: int) -> Dataset:
-    """Read or make the rows, then split, partition and scale them. One seed gives one result."""
+def load_dataset(
+    settings: DataSettings, holders: Sequence[Holder], seed: int, start: datetime | None = None
+) -> Dataset:
+    """Read or make the rows, then split, partition and scale them. One seed gives one result.
+
+    `start` is the scenario's, if it states one. A table's later rows then arrive during the run.
+    """
     _check_platforms(settings, holders)
-    return _source(settings).load(settings, holders, seed)
+    return _source(settings).load(settings, holders, seed, start)
 
 
 def input_files(settings: DataSettings) -> list[Path]:

@@ -9,6 +9,7 @@ import numpy as np
 from learning.data.dataset import (
     ClientData,
     Dataset,
+    Float32s,
     Labelled,
     PlatformData,
     Raw,
@@ -71,15 +72,15 @@ def scaled_dataset(
                 f"A few extreme values set the scale of {listed(flattened)} on platform {name}, "
                 "so that the other rows hardly differ. Check for fill values such as -9999."
             )
-        test, reference = (scale(rows, fitted, scaler) for rows in (raw.test, raw.reference))
+        test, reference = (_scale(rows, fitted, scaler) for rows in (raw.test, raw.reference))
         scaled[name] = PlatformData(
             channels, test, reference, scaler, fitted.flops if fitted else 0
         )
         for (place, client), x in zip(own.items(), training, strict=True):
             scaled_clients[place] = replace(
                 client,
-                train=scale(replace(client.train, x=x), None, scaler),
-                validation=scale(client.validation, fitted, scaler),
+                train=_scale(replace(client.train, x=x), None, scaler),
+                validation=_scale(client.validation, fitted, scaler),
             )
     saved = {name: own.model_dump(mode="json") for name, own in features.items()}
     return Dataset(
@@ -93,10 +94,14 @@ def scaled_dataset(
     )
 
 
-def scale(rows: Labelled, features: Features | None, scaler: Scaler) -> Labelled:
+def model_inputs(raw: Raw, features: Features | None, scaler: Scaler) -> Float32s:
     """Raw rows as a model reads them."""
-    x = features.apply(rows.x) if features else rows.x
-    return replace(rows, x=scaler.apply(x), y=np.ascontiguousarray(rows.y, np.int64))
+    return scaler.apply(features.apply(raw) if features else raw)
+
+
+def _scale(rows: Labelled, features: Features | None, scaler: Scaler) -> Labelled:
+    x = model_inputs(rows.x, features, scaler)
+    return replace(rows, x=x, y=np.ascontiguousarray(rows.y, np.int64))
 
 
 def _flattened(parts: Sequence[Raw], scaler: Scaler, channels: Sequence[str]) -> list[str]:

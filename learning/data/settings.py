@@ -79,6 +79,22 @@ class SeriesSettings(SourceSettings):
     the logarithm of the size of its steps. With 1, a row is one raw sample."""
 
 
+class LiveSettings(SeriesSettings):
+    """The keys of the sources whose rows can arrive during the run."""
+
+    arrival: Literal["archive", "live"] | None = None
+    """`archive` has every row on board at launch. With `live`, only those from before `start` are,
+    and each later row reaches its satellite at its own time. Without it, `live` if a table's dates
+    run past a stated `start`, and else `archive`."""
+    label_delay_h: float = Field(0.5, ge=0, le=1e6)
+    """With live rows, the time from an event's end until its satellite has the label."""
+    new_faults: Names = ()
+    """With live rows, faults that are left out of the archive. A table's other faults are new too,
+    if they first occur after `start`."""
+    spare_classes: int = Field(8, ge=0, le=1000)
+    """With live rows, the outputs that every classifier keeps spare for new faults."""
+
+
 class PoolSettings(SeriesSettings):
     """The keys of the sources whose rows are split and partitioned from one pool."""
 
@@ -106,7 +122,7 @@ class OwnDataSettings(SourceSettings):
     """Columns or signals that are no inputs."""
 
 
-class RowSettings(OwnDataSettings, PoolSettings):
+class RowSettings(OwnDataSettings, PoolSettings, LiveSettings):
     """The keys of the sources that give a table of the user's own rows."""
 
     test_from: float | datetime | None = None
@@ -125,13 +141,37 @@ class RowSettings(OwnDataSettings, PoolSettings):
         return self
 
 
-class AdcsSettings(SeriesSettings):
+class AdcsEvent(Settings):
+    """A fault that strikes one satellite during the run."""
+
+    node: Name
+    """The client, by name or catalogue number."""
+    fault: Name
+    """One of its platform's faults."""
+    start_h: float = Field(ge=0, le=1e6)
+    """Hours from `start`. It is rounded up to the start of an episode, which lasts 4 minutes."""
+    duration_h: float | None = Field(None, gt=0, le=1e6)
+    """It is rounded up to whole episodes. Without it, one episode."""
+
+
+class AdcsSettings(LiveSettings):
     """Synthetic telemetry from a simulated attitude control system."""
 
     source: Literal["adcs"]
     """Selects this source."""
     rows_per_client: int = Field(3000, ge=10, le=MAX_ROWS_PER_CLIENT)
-    """Rows made for each client, counted before the split."""
+    """Rows made for each client, counted before the split. With live rows, those of the archive."""
+    events_per_day: float = Field(1, ge=0, le=100)
+    """With live rows, how often each satellite has one of its platform's faults that are not new,
+    at random."""
+    events: tuple[AdcsEvent, ...] = Field((), max_length=10_000)
+    """With live rows, the faults that strike at stated times."""
+
+    @model_validator(mode="after")
+    def _events_need_a_clock(self) -> Self:
+        if (self.events or self.new_faults) and self.arrival != "live":
+            raise ValueError("`events` and `new_faults` need rows that arrive; set `arrival: live`")
+        return self
 
 
 class EsaSettings(PoolSettings):

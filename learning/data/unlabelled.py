@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from learning.data.audit.names import is_time
 from learning.data.columns import matrix
 from learning.data.dataset import Raw
-from learning.data.features import Features, saved_features, table_moments
+from learning.data.features import Features, depths, saved_features, table_moments
 from learning.data.layout import TableReading
 from learning.data.sources.recordings import signals
 from learning.data.sources.recordings.manifest import Entry, read_manifest, variable_names
@@ -124,7 +124,7 @@ def _with_history(x: Raw, telemetry: TelemetryTable, features: Features) -> Raw:
     columns, wanted = range(x.shape[1]), np.arange(len(order))
     rows = np.full((len(x), len(features.channels)), np.nan)
     rows[order] = features.apply(
-        table_moments(x, columns, order, series[order], wanted, features.samples)
+        table_moments(x, columns, order, depths(series[order]), wanted, features.samples)
     )
     return rows
 

@@ -10,6 +10,7 @@ from learning.data.load import load_dataset
 from learning.data.settings import AdcsSettings
 from learning.data.sources.adcs import sampling
 from learning.data.sources.adcs.design import SMALL
+from learning.data.sources.adcs.episodes import draw_satellites
 from learning.inputs.errors import SettingError
 from learning.seeds import stream
 
@@ -120,8 +121,9 @@ def test_no_episode_serves_two_demands_or_classes_and_no_row_is_drawn_twice(coun
     demands = [sampling.Demand(np.array(rows), None, fewest) for rows in counts]
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(sampling.Recorder, "record", numbered)
+        satellites = draw_satellites(SMALL, 2, stream(0))
         drawn = sampling.draw_rows(
-            sampling.Recorder(SMALL, []), 2, np.array([-1, 0, 1]), demands, stream(0)
+            sampling.Recorder(SMALL, []), satellites, np.array([-1, 0, 1]), demands, stream(0)
         )
     assert [np.bincount(rows.y, minlength=3).tolist() for rows in drawn] == counts
     x = np.concatenate([rows.x for rows in drawn])

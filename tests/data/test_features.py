@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from pydantic import ValidationError
 from scipy.signal import get_window
 
-from learning.data.features import Features, Recipe, table_moments, taper
+from learning.data.features import Features, Recipe, depths, table_moments, taper
 from learning.data.load import load_dataset
 from learning.data.unlabelled import read_rows
 from learning.inputs.errors import InputError
@@ -24,7 +24,7 @@ def test_moments_are_those_of_each_rows_own_past(lengths, samples, seed):
     stretch = np.repeat(np.arange(len(lengths)), lengths)
     x, order = rng.normal(size=(len(stretch), 2)), rng.permutation(len(stretch))
     wanted = rng.permutation(len(x))[:20]
-    found = table_moments(x, [1], order, stretch, wanted, samples)
+    found = table_moments(x, [1], order, depths(stretch), wanted, samples)
     for row, place in zip(found, wanted, strict=True):
         past = x[order[: place + 1], 1][stretch[: place + 1] == stretch[place]][-samples:]
         squares, missing = np.sum(np.diff(past) ** 2), samples - len(past)
@@ -35,7 +35,7 @@ def test_moments_are_those_of_each_rows_own_past(lengths, samples, seed):
 def test_a_short_history_looks_usual_and_a_still_channel_stops_at_the_floor():
     x = np.array([0, 2, 0, 2, 0, 2, 0, 2, 2, 2, 2.0])[:, None]
     rows = np.arange(len(x))
-    found = table_moments(x, [0], rows, np.zeros_like(rows), rows, 4)
+    found = table_moments(x, [0], rows, rows + 1, rows, 4)
     features = Features.fit(Recipe("history", 4), ["a"], [found])
     assert features.channels == ("a", "mean(a)", "steps(a)")
     steps = np.exp(features.apply(found)[:, 2])

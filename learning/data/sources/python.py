@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from datetime import datetime
 from pathlib import Path
 
 import pandas as pd
@@ -12,8 +13,7 @@ from learning.data.roster import Roster
 from learning.data.settings import PythonSettings, TableSettings
 from learning.data.sources.table.reading import arrange, saved_reading
 from learning.data.sources.table.roles import assign_roles
-from learning.data.sources.table.source import pool_of
-from learning.data.splitting.pool import partition_rows
+from learning.data.sources.table.source import dataset_of
 from learning.inputs.code import described, load_module
 from learning.inputs.errors import InputError
 from learning.inputs.tables import find_column, from_frame, optional_column
@@ -23,7 +23,9 @@ def input_files(settings: PythonSettings) -> list[Path]:
     return [require(settings.file, "data.file")]
 
 
-def load(settings: PythonSettings, holders: Sequence[Holder], seed: int) -> Dataset:
+def load(
+    settings: PythonSettings, holders: Sequence[Holder], seed: int, start: datetime | None
+) -> Dataset:
     path = require(settings.file, "data.file")
     module = load_module(path, "load")
     try:
@@ -46,10 +48,9 @@ def load(settings: PythonSettings, holders: Sequence[Holder], seed: int) -> Data
         | {"test_rows": {test: True} if test else None}
     )
     read = arrange(table, path, as_table)
-    table = read.table
-    pool = pool_of([assign_roles(table, path, None, as_table, Roster(holders))], as_table, holders)
-    pool = replace(pool, notes=(*read.notes, *pool.notes))
+    file = assign_roles(read.table, path, None, as_table, Roster(holders))
+    dataset = dataset_of([file], as_table, holders, seed, start)
+    dataset = replace(dataset, notes=(*read.notes, *dataset.notes))
     synthetic = bool(getattr(module, "SYNTHETIC", False))
-    dataset = partition_rows(pool, settings, holders, seed)
     reading = {**saved_reading([read]), **dataset.reading}
     return replace(dataset, synthetic=synthetic, files={path: None}, reading=reading)

@@ -37,6 +37,7 @@ class Placement:
     """Test and reference rows came from a client too, and belong to its platform."""
     fixed_test: bool = False
     """The data chose the test rows, so all are kept."""
+    fewest_classes: int = 2
     window: int = 1
     recipe: Recipe | None = None
     condition: Ints | None = None
@@ -52,7 +53,7 @@ def assemble(
 ) -> Dataset:
     """The data set, with `rows_per_client` applied, and without classes that no platform has."""
     used = sorted({label for labels in placed.classes_by_platform.values() for label in labels})
-    if len(used) < 2:
+    if len(used) < placed.fewest_classes:
         names = listed(placed.classes[label] for label in used)
         raise InputError(f"the data hold only the class {names}; diagnosis needs two or more")
     renumbered = np.searchsorted(used, np.arange(len(placed.classes)))

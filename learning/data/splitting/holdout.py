@@ -56,10 +56,15 @@ def future(
     elif isinstance(start, datetime) != (time.dtype.kind == "M"):
         raise SettingError(key, f"write it like the rows' times, such as {_spelled(time.max())}")
     elif isinstance(start, datetime):
-        first = np.datetime64(start.astimezone(UTC).replace(tzinfo=None) if start.tzinfo else start)
+        first = as_stamp(start)
     else:
         first = start
     return HeldOut(time >= first, key, f"those from {_spelled(first)} on", whole_units=True)
+
+
+def as_stamp(time: datetime) -> np.datetime64:
+    """As the rows' dates are held: in UTC, without a zone."""
+    return np.datetime64(time.astimezone(UTC).replace(tzinfo=None) if time.tzinfo else time)
 
 
 def held_out_clients(names: Sequence[str], client: Ints | None, roster: Roster) -> HeldOut:

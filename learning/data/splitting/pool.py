@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from learning.data.audit.caveats import event_caveats, satellite_caveats
 from learning.data.audit.events import events
 from learning.data.dataset import Caveat, Dataset, Holder, Ints, Raw
-from learning.data.features import history_recipe, table_moments
+from learning.data.features import depths, history_recipe, table_moments
 from learning.data.settings import PoolSettings
 from learning.data.splitting import partition
 from learning.data.splitting.assembly import Placement, assemble, check_classes
@@ -49,6 +49,8 @@ class PooledRows:
     platform_faults: Mapping[str, Sequence[str]] | None = None
     """The faults of those platforms that have only some, unless `data.faults` says otherwise."""
     notes: tuple[str, ...] = ()
+    is_archive: bool = False
+    """More rows will arrive, so these may all be normal."""
 
 
 def partition_rows(
@@ -63,13 +65,13 @@ def partition_rows(
     notes = [*pool.notes, *_notes(pool, settings, split)]
     if recipe := history_recipe(settings.history):
         order, series = _in_time(pool)
-        stretch, place = stretches(split, order, series), np.argsort(order)
-        notes += short_history_notes(stretch, split.part[order] != Part.UNUSED, recipe.samples)
+        depth, place = depths(stretches(split, order, series)), np.argsort(order)
+        notes += short_history_notes(depth[split.part[order] != Part.UNUSED], recipe.samples)
 
     def values(rows: Ints, platform: str) -> Raw:
         own = columns[platform]
         if recipe:
-            return table_moments(pool.x, own, order, stretch, place[rows], recipe.samples)
+            return table_moments(pool.x, own, order, depth, place[rows], recipe.samples)
         x = pool.x.take(rows, axis=0)
         return x if own == list(range(len(pool.channels))) else x.take(own, axis=1)
 
@@ -85,6 +87,7 @@ def partition_rows(
         clients_own_rows=pool.client is not None,
         fixed_test=pool.test is not None,
         recipe=recipe,
+        fewest_classes=1 if pool.is_archive else 2,
     )
     dataset = assemble(placed, settings, holders, seed, notes)
     return replace(dataset, caveats=tuple(_caveats(pool, settings, split)))

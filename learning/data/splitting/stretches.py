@@ -4,7 +4,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from learning.data.dataset import Ints
-from learning.data.splitting.cuts import run_lengths, run_starts
 from learning.data.splitting.split import Part, Split
 
 NOTED_SHARE = 0.2
@@ -43,9 +42,8 @@ def stretches(split: Split, order: Ints, series: Ints) -> Ints:
     return np.cumsum(changes, dtype=np.int64)
 
 
-def short_history_notes(stretch: Ints, is_used: NDArray[np.bool_], samples: int) -> list[str]:
-    lengths = run_lengths(stretch)[is_used[run_starts(stretch)]]
-    share = np.minimum(lengths, samples - 1).sum() / lengths.sum()
+def short_history_notes(depth: Ints, samples: int) -> list[str]:
+    share = np.count_nonzero(depth < samples) / max(1, len(depth))
     note = (
         f"{share:.0%} of the rows have a history of fewer than {samples} samples, as none reaches "
         "across an episode or a split. A shorter data.history would be nearer to flight."

@@ -6,7 +6,7 @@ Every array ends in an axis of episodes, so that one NumPy call steps thousands 
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from learning.data.dataset import Float32s, Ints
 from learning.data.sources.adcs.design import ARCSEC, DEGREE, RPM, Design
@@ -38,6 +38,10 @@ class Hardware:
     drive_gain: Float32s
     """The share of the demanded current that the drive delivers."""
     command_offset_nm: Float32s
+
+    def where(self, chosen: NDArray[np.bool_], other: "Hardware") -> "Hardware":
+        """These columns where `chosen` holds, and else the other's."""
+        return Hardware(**{n: np.where(chosen, a, vars(other)[n]) for n, a in vars(self).items()})
 
     def take(self, satellites: Ints) -> "Hardware":
         """A copy with one column for each entry of `satellites`."""
@@ -95,9 +99,19 @@ def draw_hardware(design: Design, satellites: int, rng: np.random.Generator) -> 
     )
 
 
-def draw_agility_rad_s(satellites: int, rng: np.random.Generator) -> Float32s:
-    """The fastest slew that each satellite's mission calls for."""
-    return (rng.uniform(0.15, 0.3, satellites) * DEGREE).astype(np.float32)
+@dataclass(frozen=True)
+class Satellites:
+    hardware: Hardware
+    agility_rad_s: Float32s
+    """The fastest slew that each one's mission calls for."""
+
+    def __len__(self) -> int:
+        return len(self.agility_rad_s)
+
+
+def draw_satellites(design: Design, count: int, rng: np.random.Generator) -> Satellites:
+    hardware = draw_hardware(design, count, rng)
+    return Satellites(hardware, (rng.uniform(0.15, 0.3, count) * DEGREE).astype(np.float32))
 
 
 def draw_flights(design: Design, agility_rad_s: Float32s, rng: np.random.Generator) -> Flight:

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 
 from learning.data.dataset import Ints
 from learning.data.sources.adcs.design import ARCSEC, LARGE, SMALL, Design
@@ -72,10 +73,19 @@ FAULTS: dict[Design, tuple[Fault, ...]] = {
 
 def inject(design: Design, healthy: Hardware, faults: Ints, rng: np.random.Generator) -> Hardware:
     """The hardware after onset. `faults` gives each episode's index into the type's faults."""
+    sizes, struck = np.zeros(len(faults)), np.flatnonzero(faults != HEALTHY)
+    sizes[struck[np.argsort(faults[struck], kind="stable")]] = rng.random(len(struck))
+    return with_faults(design, healthy, faults, sizes)
+
+
+def with_faults(
+    design: Design, healthy: Hardware, faults: Ints, sizes: NDArray[np.float64]
+) -> Hardware:
+    """Like `inject`, with each size given as a place from 0 to 1 in its fault's range."""
     faulty = healthy.take(np.arange(len(faults)))
     for index, fault in enumerate(FAULTS[design]):
         struck = np.flatnonzero(faults == index)
         figure = getattr(faulty, fault.figure)[fault.unit]
-        size = rng.uniform(fault.low, fault.high, len(struck))
+        size = fault.low + (fault.high - fault.low) * sizes[struck]
         figure[..., struck] = size * figure[..., struck] if fault.multiplies else size
     return faulty

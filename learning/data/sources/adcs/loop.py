@@ -8,7 +8,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from learning.data.dataset import Float32s
+from learning.data.dataset import Float32s, Ints
 from learning.data.sources.adcs.design import DEGREE, Design
 from learning.data.sources.adcs.episodes import Flight, Hardware
 
@@ -43,18 +43,30 @@ class Loop:
         self.gyro_rad_s: Float32s = design.gyro_axes @ self.rate_rad_s
         self._trim_nm = self._friction_nm(hardware)
 
-    def run(self, healthy: Hardware, faulty: Hardware, rng: np.random.Generator) -> Iterator[int]:
-        """Fly the episodes, pausing at each step once its readings and commands are known."""
+    def run(
+        self,
+        healthy: Hardware,
+        faulty: Hardware,
+        rng: np.random.Generator,
+        onset_step: Ints | int = ONSET_STEP,
+    ) -> Iterator[int]:
+        """Fly the episodes, pausing at each step once its readings and commands are known.
+
+        A fault with an earlier onset goes on from another episode, and is back at `ONSET_STEP`.
+        """
+        hardware, acts_from = healthy, np.maximum(onset_step, ONSET_STEP)
+        changes, onset_s = set(acts_from.flat), np.asarray(onset_step * STEP_S, np.float32)
         for step in range(STEPS):
-            hardware = healthy if step < ONSET_STEP else faulty
+            if step in changes:
+                hardware = faulty.where(acts_from <= step, healthy)
             next_command_rad_s = commanded_rate_rad_s(self.flight, (step + 1) * STEP_S)
-            self._sense(hardware, (step - ONSET_STEP) * STEP_S, rng)
+            self._sense(hardware, step * STEP_S - onset_s, rng)
             self._estimate()
             self._control(hardware, next_command_rad_s)
             yield step
             self._move(hardware, next_command_rad_s)
 
-    def _sense(self, hardware: Hardware, since_onset_s: float, rng: np.random.Generator) -> None:
+    def _sense(self, hardware: Hardware, since_onset_s: Float32s, rng: np.random.Generator) -> None:
         gyro = rng.standard_normal(hardware.gyro_bias_rad_s.shape, dtype=np.float32)
         gyro *= hardware.gyro_noise_rad_s
         gyro += hardware.gyro_gain * (self.design.gyro_axes @ self.rate_rad_s)

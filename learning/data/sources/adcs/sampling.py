@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from learning.data.dataset import Ints, Labelled
-from learning.data.sources.adcs.episodes import draw_agility_rad_s, draw_flights, draw_hardware
+from learning.data.sources.adcs.episodes import Satellites, draw_flights
 from learning.data.sources.adcs.faults import inject
 from learning.data.sources.adcs.loop import Loop
 from learning.data.sources.adcs.telemetry import KEPT_STEPS, Recorder
@@ -36,16 +36,14 @@ class Episodes(NamedTuple):
 
 def draw_rows(
     recorder: Recorder,
-    satellites: int,
+    satellites: Satellites,
     states: Ints,
     demands: Sequence[Demand],
     rng: np.random.Generator,
 ) -> list[Labelled]:
     """The rows of each demand, labelled with places in `states`: HEALTHY or a fault's index."""
-    design = recorder.design
-    hardware = draw_hardware(design, satellites, rng)
-    agility_rad_s = draw_agility_rad_s(satellites, rng)
-    episodes = _plan(demands, satellites)
+    design, hardware, agility_rad_s = recorder.design, satellites.hardware, satellites.agility_rad_s
+    episodes = _plan(demands, len(satellites))
     count = len(episodes.rows)
     most = BATCH_EPISODES if recorder.history == 1 else BATCH_EPISODES_WITH_HISTORY
     parts = []

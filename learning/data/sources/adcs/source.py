@@ -1,18 +1,23 @@
 """Decide how many rows of each class every split needs, and fly the episodes that supply them."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from datetime import datetime
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 
-from learning.data.dataset import ClientData, Dataset, Holder, Ints, Labelled
-from learning.data.features import history_recipe
-from learning.data.scaling import RawPlatform, scaled_dataset
+from learning.data.dataset import ClientData, Dataset, Holder, Ints, Labelled, with_test_rows
+from learning.data.features import history_recipe, saved_features
+from learning.data.live import with_spares
+from learning.data.scaling import RawPlatform, model_inputs, scaled_dataset
 from learning.data.settings import AdcsSettings
 from learning.data.sources.adcs.design import LARGE, SMALL, Design
+from learning.data.sources.adcs.episodes import draw_satellites
 from learning.data.sources.adcs.faults import FAULTS, HEALTHY
 from learning.data.sources.adcs.sampling import Demand, draw_rows
+from learning.data.sources.adcs.stream import AdcsStream, StreamedPlatform, script
 from learning.data.sources.adcs.telemetry import Recorder, channels
 from learning.data.splitting.partition import (
     class_shares,
@@ -21,6 +26,7 @@ from learning.data.splitting.partition import (
     platform_classes,
 )
 from learning.inputs.errors import SettingError
+from learning.inputs.names import positions
 from learning.seeds import stream
 
 NORMAL = 0
@@ -30,13 +36,17 @@ MAX_ROWS = 30_000_000
 # Rows of one episode share a fault size and wheel speeds, so even a few rows need several.
 FEWEST_TRAINING_EPISODES = 4
 FEWEST_PLATFORM_EPISODES = 12
+FEWEST_NEW_EPISODES = 40
+"""So that one test episode moves the recall of a new fault by no more than 2.5 points."""
 
 
 def input_files(settings: AdcsSettings) -> list[Path]:
     return []
 
 
-def load(settings: AdcsSettings, holders: Sequence[Holder], seed: int) -> Dataset:
+def load(
+    settings: AdcsSettings, holders: Sequence[Holder], seed: int, start: datetime | None
+) -> Dataset:
     """Simulate every client's telemetry. No episode serves two splits or two clients."""
     most = MAX_ROWS if settings.history == 1 else MAX_ROWS // 4
     if (rows := settings.rows_per_client * len(holders)) > most:
@@ -47,20 +57,27 @@ def load(settings: AdcsSettings, holders: Sequence[Holder], seed: int) -> Datase
         )
     fleet = members(holders)
     faults = {platform: _fault_indices(settings, platform) for platform in fleet}
-    named = {name for by_name in faults.values() for name in by_name}
-    classes = ["normal", *(f.name for each in FAULTS.values() for f in each if f.name in named)]
-    labels = {p: [NORMAL, *map(classes.index, by_name)] for p, by_name in faults.items()}
+    offered = [f.name for each in FAULTS.values() for f in each]
+    offered = [name for name in offered if any(name in own for own in faults.values())]
+    new = [offered[i] for i in positions(settings.new_faults, offered, "data.new_faults", "fault")]
+    classes = ["normal", *(name for name in offered if name not in new)]
+    known = {p: {n: i for n, i in own.items() if n not in new} for p, own in faults.items()}
+    labels = {p: [NORMAL, *map(classes.index, own)] for p, own in known.items()}
+    scripted = script(settings, holders, {platform: list(own) for platform, own in faults.items()})
     shares = class_shares(settings, holders, labels, NORMAL, seed)
 
     clients: dict[int, ClientData] = {}
-    platforms = {}
+    platforms, flown = {}, {}
     for platform, indices in fleet.items():
         design = _design(platform)
         columns = platform_channels(settings, platform, channels(design))
         demands = _demands(settings, shares[np.ix_(indices, labels[platform][1:])])
-        states = np.array([HEALTHY, *faults[platform].values()])
+        states = np.array([HEALTHY, *known[platform].values()])
         recorder = Recorder(design, columns, settings.history)
-        drawn = draw_rows(recorder, len(indices), states, demands, stream(seed, "adcs", platform))
+        rng = stream(seed, "adcs", platform)
+        satellites = draw_satellites(design, len(indices), rng)
+        flown[platform] = satellites, recorder
+        drawn = draw_rows(recorder, satellites, states, demands, rng)
         test, reference, *held = (
             Labelled(rows.x, np.take(labels[platform], rows.y)) for rows in drawn
         )
@@ -76,7 +93,7 @@ def load(settings: AdcsSettings, holders: Sequence[Holder], seed: int) -> Datase
         if platform != _design(platform).name
     ]
     in_order = [clients[index] for index in range(len(holders))]
-    return scaled_dataset(
+    archive = scaled_dataset(
         classes,
         NORMAL,
         in_order,
@@ -85,6 +102,47 @@ def load(settings: AdcsSettings, holders: Sequence[Holder], seed: int) -> Datase
         notes=notes,
         recipe=history_recipe(settings.history),
     )
+
+    if settings.arrival != "live":
+        return archive
+    features = saved_features(archive.reading)
+    streamed = [
+        StreamedPlatform(
+            name, fleet[name], *flown[name], faults[name], features.get(name), data.scaler
+        )
+        for name, data in archive.platforms.items()
+    ]
+    by_label = [event.fault for event in sorted(scripted, key=lambda e: (e.end, e.first, e.client))]
+    new = list(dict.fromkeys([*(name for name in by_label if name in new), *new]))
+    widened = with_spares(classes, new, settings.spare_classes)
+    live = AdcsStream(settings, streamed, scripted, widened, seed)
+    tests = (
+        (own.name, rows)
+        for own in streamed
+        for rows in _new_tests(settings, own, widened, new, seed)
+    )
+    return with_test_rows(replace(archive, classes=widened, live=live), tests)
+
+
+def _new_tests(
+    settings: AdcsSettings,
+    platform: StreamedPlatform,
+    classes: Sequence[str],
+    new: Sequence[str],
+    seed: int,
+) -> Iterator[Labelled]:
+    """Test rows of each new fault, from satellites of the type that are not in the fleet."""
+    if not (own := [name for name in platform.states if name in new]):
+        return
+    rows = settings.test_fraction * settings.rows_per_client * len(platform.clients)
+    each = max(round(rows * FAULT_SHARE / len(platform.states)), FEWEST_NEW_EPISODES)
+    demand = Demand(np.full(len(own), each), None, FEWEST_NEW_EPISODES)
+    rng = stream(seed, "new faults", platform.name)
+    others = draw_satellites(platform.recorder.design, FEWEST_NEW_EPISODES, rng)
+    states = np.array([platform.states[name] for name in own])
+    [drawn] = draw_rows(platform.recorder, others, states, [demand], rng)
+    x = model_inputs(drawn.x, platform.features, platform.scaler)
+    yield Labelled(x, np.take([classes.index(name) for name in own], drawn.y))
 
 
 def _design(platform: str) -> Design:

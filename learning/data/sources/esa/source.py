@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from datetime import datetime
 from pathlib import Path
 
 import numpy as np
@@ -27,7 +28,9 @@ def input_files(settings: EsaSettings) -> list[Path]:
     return [require(settings.file, "data.file")]
 
 
-def load(settings: EsaSettings, holders: Sequence[Holder], seed: int) -> Dataset:
+def load(
+    settings: EsaSettings, holders: Sequence[Holder], seed: int, start: datetime | None
+) -> Dataset:
     """Platforms other than `small` and `large` have all channels and all ten modes."""
     x, y = cached(settings, input_files(settings), lambda: _prepare(settings))
     pool = PooledRows(

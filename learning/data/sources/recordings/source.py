@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from datetime import datetime
 from pathlib import Path
 
 import numpy as np
@@ -32,7 +33,9 @@ def input_files(settings: RecordingsSettings) -> list[Path]:
     return [settings.file, *dict.fromkeys(entry.file for entry in entries)]
 
 
-def load(settings: RecordingsSettings, holders: Sequence[Holder], seed: int) -> Dataset:
+def load(
+    settings: RecordingsSettings, holders: Sequence[Holder], seed: int, start: datetime | None
+) -> Dataset:
     entries = read_manifest(require(settings.file, "data.file"))
     classes, normal = partition.ordered_classes([e.label for e in entries], settings.normal)
     conditions = sorted({entry.condition for entry in entries}, key=natural_order)
