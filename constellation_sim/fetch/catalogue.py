@@ -7,6 +7,7 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
+from constellation_sim.fetch import mnist
 from learning.data.checksum import ESA_CHECKSUM, Checksum
 from learning.inputs.errors import InputError
 from learning.inputs.names import quoted, suggestion
@@ -77,9 +78,20 @@ class Remote(NamedTuple):
     """Whether the server may be asked again after a failure."""
 
 
+class Derived(NamedTuple):
+    """A file that is made from the downloads, for a scenario to name."""
+
+    name: str
+    write: Callable[[Path, Path], object]
+    """Given the folder of the downloads, and the file to write."""
+    is_good: Callable[[Path], bool]
+    expected: str
+
+
 class Package(NamedTuple):
     files: Sequence[Remote]
     recordings: Sequence[Recording] = ()
+    derived: Derived | None = None
 
 
 def find_package(name: str, group: str | None) -> Package:
@@ -90,6 +102,7 @@ def find_package(name: str, group: str | None) -> Package:
         "uestc": _uestc,
         "opssat": partial(_zenodo, 15108715, "dataset.csv", OPSSAT_CHECKSUM, 10**7),
         "esa": partial(_zenodo, 15237121, "ESA-Mission1.zip", ESA_CHECKSUM, 4 * 10**9),
+        "mnist": _mnist,
         "celestrak": partial(_celestrak, group),
     }
     if name not in packages:
@@ -135,6 +148,16 @@ def _uestc() -> Package:
             files.append(Remote(name, address, _holds_signal, "a MAT file with the variable Data"))
             recordings.append(Recording(name, "Data", label, f"{rpm}rpm", 20_000))
     return Package(files, recordings)
+
+
+def _mnist() -> Package:
+    files = [
+        _with_checksum(name, f"{mnist.ADDRESS}/{name}", Checksum("md5", digest))
+        for name, digest in mnist.FILES.values()
+    ]
+    return Package(
+        files, derived=Derived("mnist.npz", mnist.write, mnist.is_whole, "MNIST's arrays")
+    )
 
 
 def _celestrak(group: str | None) -> Package:

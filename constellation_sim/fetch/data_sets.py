@@ -6,7 +6,7 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from constellation_sim.fetch.catalogue import MANIFEST, Recording, find_package
+from constellation_sim.fetch.catalogue import MANIFEST, Derived, Recording, find_package
 from constellation_sim.fetch.download import Progress, download
 from learning.atomic_write import replacing
 from learning.inputs.errors import InputError
@@ -31,14 +31,12 @@ def fetch(
     if mirror is not None and not mirror.startswith(("http://", "https://")):
         raise InputError(f"the mirror {quoted(mirror)} is no web address; begin it with https://")
     folder = Path("data", name) if folder is None else folder
-    manifest = _manifest(package.recordings)
+    made = _manifest(name, package.recordings) if package.recordings else package.derived
     try:
         folder.mkdir(parents=True, exist_ok=True)
         # What is in the way is found before the first download, and is never overwritten.
         missing = [r for r in package.files if _lacks(folder / r.name, r.is_good, r.expected)]
-        lacks_manifest = bool(package.recordings) and _lacks(
-            folder / MANIFEST, lambda path: path.read_bytes() == manifest, f"{name}'s manifest"
-        )
+        unmade = made and _lacks(folder / made.name, made.is_good, made.expected)
         for remote in missing:
             if mirror:
                 remote = remote._replace(
@@ -46,12 +44,12 @@ def fetch(
                 )
             with _alone(folder / f".{remote.name}.lock"):
                 download(remote, folder, progress or (lambda *_: None), warn or (lambda _: None))
-        if lacks_manifest:
-            with replacing(folder / MANIFEST) as draft:
-                draft.write_bytes(manifest)
+        if made and unmade:
+            with replacing(folder / made.name) as draft:
+                made.write(folder, draft)
     except OSError as error:
         raise InputError(f"{folder}: {error.strerror or error}; choose another folder") from error
-    return folder / (MANIFEST if package.recordings else package.files[0].name)
+    return folder / (made or package.files[0]).name
 
 
 @contextmanager
@@ -68,9 +66,15 @@ def _alone(lock: Path) -> Iterator[None]:
         lock.unlink(missing_ok=True)
 
 
-def _manifest(recordings: Sequence[Recording]) -> bytes:
+def _manifest(name: str, recordings: Sequence[Recording]) -> Derived:
     rows = [Recording._fields, *recordings]
-    return "".join(",".join(map(str, row)) + "\n" for row in rows).encode()
+    text = "".join(",".join(map(str, row)) + "\n" for row in rows).encode()
+    return Derived(
+        MANIFEST,
+        lambda _, file: file.write_bytes(text),
+        lambda file: file.read_bytes() == text,
+        f"{name}'s manifest",
+    )
 
 
 def _lacks(path: Path, is_good: Callable[[Path], bool], expected: str) -> bool:
