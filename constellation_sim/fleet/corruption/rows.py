@@ -7,7 +7,7 @@ import numpy as np
 
 from constellation_sim.fleet.corruption.settings import Corruption
 from constellation_sim.fleet.corruption.targets import Corrupted
-from learning.data.dataset import SCALED_LIMIT, Dataset, Ints, Labelled
+from learning.data.dataset import SCALED_LIMIT, Dataset, Ints, Labelled, Scaler
 from learning.seeds import stream
 
 
@@ -25,8 +25,9 @@ def on_board(dataset: Dataset, corrupted: Sequence[Corrupted], seed: int) -> Dat
     for name, settings, struck in of_rows:
         for client in map(clients.__getitem__, struck):
             random = stream(seed, "corrupt rows", name, client.name)
+            scaler = dataset.platforms[client.platform].scaler
             train, validation = (
-                _corrupted(rows, settings, classes[client.platform], random)
+                _corrupted(rows, settings, classes[client.platform], scaler, random)
                 for rows in (client.train, client.validation)
             )
             clients[client.name] = replace(client, train=train, validation=validation)
@@ -34,12 +35,15 @@ def on_board(dataset: Dataset, corrupted: Sequence[Corrupted], seed: int) -> Dat
 
 
 def _corrupted(
-    rows: Labelled, settings: Corruption, classes: Ints, random: np.random.Generator
+    rows: Labelled, settings: Corruption, classes: Ints, scaler: Scaler, random: np.random.Generator
 ) -> Labelled:
     if settings.kind == "labels":
         return replace(rows, y=_mislabelled(rows.y, settings.wrong_fraction, classes, random))
-    noisy = rows.x + settings.noise_std * random.standard_normal(rows.x.shape, np.float32)
-    return replace(rows, x=noisy.clip(-SCALED_LIMIT, SCALED_LIMIT))
+    noise = settings.noise_std * random.standard_normal(rows.x.shape, np.float32)
+    if rows.x.dtype == np.uint8:  # unscaled, and a sensor saturates
+        noise *= scaler.scale.reshape(rows.x.shape[1:])
+        return replace(rows, x=np.rint(rows.x + noise).clip(0, 255).astype(np.uint8))
+    return replace(rows, x=(rows.x + noise).clip(-SCALED_LIMIT, SCALED_LIMIT))
 
 
 def _mislabelled(y: Ints, share: float, classes: Ints, random: np.random.Generator) -> Ints:
