@@ -41,7 +41,7 @@ def prepare(scenario: Scenario) -> Setup:
         placed = scenario.network != "ideal"
         constellation = build_constellation(scenario.groups, scenario.start, placed=placed)
         holders = [
-            Holder(node.name, str(node.platform), node.catalogue_number)
+            Holder(node.name, str(node.platform), node.catalogue_number, node.group)
             for node in constellation.nodes
             if node.role == "client"
         ]

@@ -52,10 +52,11 @@ def _dataset(run: Run, scenario_file: Path | str | None) -> Dataset:
 
 def _holders(run: Run) -> list[Holder]:
     """From nodes.csv, so that the element files are not needed."""
-    clients = run.nodes.loc[run.nodes["role"] == "client", ["node", "platform", "catalogue_number"]]
+    clients = run.nodes.loc[run.nodes["role"] == "client"]
+    clients = clients[["node", "platform", "catalogue_number", "group"]]
     return [
-        Holder(name, platform, None if pd.isna(number) else int(number))
-        for name, platform, number in clients.itertuples(index=False)
+        Holder(name, platform, None if pd.isna(number) else int(number), group)
+        for name, platform, number, group in clients.itertuples(index=False)
     ]
 
 
@@ -68,6 +69,7 @@ def _samples(dataset: Dataset) -> pd.DataFrame:
         for label in labels:
             members = np.flatnonzero(data.test.y == label)
             x = data.test.x[members[:: -(-len(members) // most)]]
+            x = data.scaler.apply(x.reshape(len(x), -1)) if x.dtype == np.uint8 else x
             columns = {
                 "platform": platform,
                 "class": dataset.classes[label],

@@ -32,7 +32,7 @@ def diagnose(
     folder
         The folder that `run` wrote.
     file
-        A table whose columns are named as in training, or a recording.
+        A table whose columns are named as in training, a recording, an NPZ file, or images.
     node
         Use this client's model. By default, the relay's.
     platform

@@ -20,7 +20,7 @@ def fetch(
     Parameters
     ----------
     name
-        cwru, cwru-12k, uestc, opssat, esa (3.8 GB) or celestrak.
+        cwru, cwru-12k, uestc, opssat, mnist, esa (3.8 GB) or celestrak.
     out
         The folder to write. By default data/NAME, where the shipped scenarios look.
     group

@@ -18,7 +18,7 @@ _SCORES = {
     "Clients": {
         "client_accuracy": "accuracy",
         "seen_accuracy": "on seen classes",
-        "unseen_accuracy": "on unseen faults",
+        "unseen_accuracy": "on unseen classes",
     },
     "Baseline": {"majority_accuracy": "accuracy by always answering the commonest class"},
 }

@@ -29,11 +29,14 @@ class Holder(NamedTuple):
         Its name in the logs, and its key under `platforms`.
     catalogue_number
         Its NORAD number, if its orbit came with one.
+    group
+        Its key under `groups`.
     """
 
     name: str
     platform: str
     catalogue_number: int | None = None
+    group: str | None = None
 
 
 class Caveat(NamedTuple):

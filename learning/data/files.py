@@ -7,7 +7,7 @@ from pathlib import Path
 from learning.inputs.errors import SettingError
 from learning.inputs.names import listed
 
-FETCHABLE = ("cwru", "cwru-12k", "uestc", "opssat", "esa")
+FETCHABLE = ("cwru", "cwru-12k", "uestc", "opssat", "esa", "mnist")
 NOTED_FILES = 3
 HIDDEN = (".", "~$")
 """Excel keeps a lock file, ~$name.xlsx, beside each open workbook."""

@@ -45,6 +45,10 @@ def _source(settings: DataSettings) -> Source:
             from learning.data.sources import python
 
             return python
+        case "arrays":
+            from learning.data.sources.arrays import source as arrays
+
+            return arrays
 
 
 def load_dataset(

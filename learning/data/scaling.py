@@ -1,4 +1,4 @@
-"""Standardise each platform's rows with statistics pooled over its clients' training rows."""
+"""Scale each platform's rows with statistics pooled over its clients' training rows."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -7,6 +7,7 @@ from itertools import compress
 import numpy as np
 
 from learning.data.dataset import (
+    SCALED_LIMIT,
     ClientData,
     Dataset,
     Float32s,
@@ -17,7 +18,7 @@ from learning.data.dataset import (
     cached_rows,
 )
 from learning.data.features import Features, Recipe
-from learning.inputs.errors import InputError
+from learning.inputs.errors import InputError, SettingError
 from learning.inputs.names import listed
 
 ROUNDING_NOISE = 1e-12
@@ -47,6 +48,7 @@ def scaled_dataset(
     notes: Sequence[str] = (),
     window: int = 1,
     recipe: Recipe | None = None,
+    scaling: str = "standard",
 ) -> Dataset:
     """The data set of these raw rows, each at its own platform's width.
 
@@ -65,9 +67,11 @@ def scaled_dataset(
             fitted = features[name] = Features.fit(recipe, channels, training)
             channels, training = fitted.channels, [fitted.apply(part) for part in training]
         scaler, constant = _fit(training, channels, window)
+        if scaling != "standard":
+            scaler = _by_range(training, window) if scaling == "range" else _as_it_is(training)
         if constant:
             notes.append(f"Constant in the training rows of platform {name}: {listed(constant)}.")
-        if flattened := _flattened(training, scaler, channels):
+        if scaling != "none" and (flattened := _flattened(training, scaler, channels)):
             notes.append(
                 f"A few extreme values set the scale of {listed(flattened)} on platform {name}, "
                 "so that the other rows hardly differ. Check for fill values such as -9999."
@@ -100,7 +104,8 @@ def model_inputs(raw: Raw, features: Features | None, scaler: Scaler) -> Float32
 
 
 def _scale(rows: Labelled, features: Features | None, scaler: Scaler) -> Labelled:
-    x = model_inputs(rows.x, features, scaler)
+    """Bytes stay as they are, and are scaled as they are read."""
+    x = rows.x if rows.x.dtype == np.uint8 else model_inputs(rows.x, features, scaler)
     return replace(rows, x=x, y=np.ascontiguousarray(rows.y, np.int64))
 
 
@@ -110,6 +115,25 @@ def _flattened(parts: Sequence[Raw], scaler: Scaler, channels: Sequence[str]) ->
     low, high = np.percentile(sample, USUAL_PERCENTILES, axis=0)
     usual_spread = (high - low) / scaler.scale
     return list(compress(channels, (high > low) & (usual_spread < FLATTENED_SPREAD)))
+
+
+def _by_range(parts: Sequence[Raw], window: int) -> Scaler:
+    if parts[0].dtype == np.uint8:
+        return Scaler(np.zeros(parts[0].shape[1]), np.full(parts[0].shape[1], 255.0))
+    by_channel = [part.reshape(len(part), -1, window) for part in parts if len(part)]
+    low = np.min([part.min(axis=(0, 2)) for part in by_channel], axis=0).astype(float)
+    span = np.max([part.max(axis=(0, 2)) for part in by_channel], axis=0) - low
+    return Scaler(low.repeat(window), np.where(span > 0, span, 1).repeat(window))
+
+
+def _as_it_is(parts: Sequence[Raw]) -> Scaler:
+    if (largest := max(float(np.abs(part).max(initial=0)) for part in parts)) > SCALED_LIMIT:
+        raise SettingError(
+            "data.scaling",
+            f"the values reach {largest:g}, and a network's inputs are clipped at "
+            f"{SCALED_LIMIT:g}; choose `standard` or `range`",
+        )
+    return Scaler(np.zeros(parts[0].shape[1]), np.ones(parts[0].shape[1]))
 
 
 def _fit(parts: Sequence[Raw], channels: Sequence[str], window: int) -> tuple[Scaler, list[str]]:

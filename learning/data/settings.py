@@ -36,6 +36,12 @@ class SourceSettings(Settings):
     """How many of its platform's faults a client holds: a number, or [fewest, most]. Else all."""
     dirichlet_alpha: float | None = Field(None, ge=0.001, le=1e6)
     """Divide each fault in Dirichlet shares, the more uneven the smaller this is. Else evenly."""
+    classes_by_group: dict[str, SomeNames] = Field(default_factory=dict)
+    """For each group, the classes that its clients hold, besides the normal one. A group that is
+    left out holds all."""
+    scaling: Literal["standard", "range", "none"] = "standard"
+    """How each channel is scaled, by the training rows: to mean 0 and standard deviation 1, to the
+    range from 0 to 1 (uint8 is divided by 255), or not at all. An image's plane is one channel."""
     rows_per_client: int | None = Field(None, ge=10, le=MAX_ROWS_PER_CLIENT)
     """The most rows for a client, counted before the split. Without it, all rows are used."""
     test_fraction: float = Field(0.3, gt=0, lt=1)
@@ -268,7 +274,31 @@ class PythonSettings(FillValues, RowSettings):
     """Keyword arguments for `load`."""
 
 
+class ArraysSettings(PoolSettings):
+    """Rows of any shape, such as images: NumPy arrays, or image files."""
+
+    source: Literal["arrays"]
+    """Selects this source."""
+    file: InputPath
+    """An NPZ file with `x` and `y`, or a folder of images with a sub-folder for each class."""
+    channel_axis: Literal["first", "last", "none"] | None = None
+    """The axis of an NPZ file's row that holds its signals or colour planes. Without it, the
+    shorter end; but two axes within a factor of two in length are a grey image."""
+    normal: Name | None = None
+    """The class that is no fault. Without it, the class `normal` or `nominal`, if there is one."""
+    split: Literal["grouped", "random", "time"] = "random"
+    """`random` suits independent rows. Where neighbours in the file are alike, `grouped` keeps
+    blocks of them together, and `time` tests on the last `test_fraction` of the rows."""
+    history: Literal[1] = 1
+    """A row here has no past to summarise."""
+
+
 DataSettings = Annotated[
-    AdcsSettings | TableSettings | RecordingsSettings | EsaSettings | PythonSettings,
+    AdcsSettings
+    | TableSettings
+    | RecordingsSettings
+    | EsaSettings
+    | PythonSettings
+    | ArraysSettings,
     Field(discriminator="source"),
 ]

@@ -14,6 +14,7 @@ from learning.data.columns import matrix
 from learning.data.dataset import Raw
 from learning.data.features import Features, depths, saved_features, table_moments
 from learning.data.layout import TableReading
+from learning.data.sources.arrays.new_rows import read_new_arrays
 from learning.data.sources.recordings import signals
 from learning.data.sources.recordings.manifest import Entry, read_manifest, variable_names
 from learning.data.sources.table.reading import read_new
@@ -48,6 +49,8 @@ def read_rows(
                 f"{path}: --variable and --sample-rate-hz are for recordings, and this model reads "
                 "rows of a table; leave them out"
             )
+        if "arrays" in reading:
+            return read_new_arrays(path, channels, reading["arrays"])
         return _table_rows(path, features.inputs if features else channels, reading, features)
     listed_as = _listing(path, reading["manifest"])
     variables = variable_names(variable) or (listed_as.variables if listed_as else ())

@@ -95,7 +95,7 @@ def _name_cells(
 
 
 def client_classes(run: Run, options: Options) -> Drawing:
-    """Training rows of each class on each client. Blank cells are faults a client never saw."""
+    """Training rows of each class on each client. Blank cells are classes a client never saw."""
     counts = run.classes[run.classes["rows"] > 0]
     if counts.empty:
         raise NothingToDraw("no client has training rows")

@@ -97,7 +97,7 @@ def repeat_notes(
 
 def _fingerprints(parts: Sequence[Raw]) -> list[NDArray[np.uint64]]:
     """A number for each row, which unequal rows almost never share: a random sum of its bits."""
-    words = [np.ascontiguousarray(x).view(np.uint32) for x in parts]
+    words = [x if x.itemsize == 1 else np.ascontiguousarray(x).view(np.uint32) for x in parts]
     weights = _weights(words[0].shape[1])
     return [np.einsum("ij,j->i", own, weights) for own in words]
 

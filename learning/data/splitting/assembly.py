@@ -79,7 +79,7 @@ def assemble(
             take(validation[index], platform, settings.validation_fraction, "validation", name),
             placed.client_conditions[index] if placed.client_conditions else (),
         )
-        for index, (name, platform, _) in enumerate(holders)
+        for index, (name, platform, *_) in enumerate(holders)
     ]
     test = _by_platform(placed, parts[Part.TEST], holders)
     reference = _by_platform(placed, parts[Part.REFERENCE], holders)
@@ -96,11 +96,21 @@ def assemble(
         raise SettingError("data.test_rows", f"no test row is left for platform {untested[0]}")
     normal = used.index(placed.normal) if placed.normal in used else None
     if normal is None:
-        notes = [*notes, "No class is the normal one (data.normal), so all count as faults."]
+        notes = [
+            *notes,
+            "No class is the normal one (data.normal), so false alarms are not scored.",
+        ]
     classes = [placed.classes[label] for label in used]
     notes = [*notes, *repeat_notes(classes, clients, platforms)]
     return scaled_dataset(
-        classes, normal, clients, platforms, notes=notes, window=placed.window, recipe=placed.recipe
+        classes,
+        normal,
+        clients,
+        platforms,
+        notes=notes,
+        window=placed.window,
+        recipe=placed.recipe,
+        scaling=settings.scaling,
     )
 
 

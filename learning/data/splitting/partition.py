@@ -8,7 +8,15 @@ from numpy.typing import NDArray
 from learning.data.dataset import Holder
 from learning.data.settings import SourceSettings
 from learning.inputs.errors import InputError, SettingError
-from learning.inputs.names import listed, natural_order, plain, positions, spellings
+from learning.inputs.names import (
+    listed,
+    natural_order,
+    plain,
+    positions,
+    quoted,
+    spellings,
+    suggestion,
+)
 from learning.seeds import stream
 
 MAX_CLASSES = 1000
@@ -64,8 +72,8 @@ def platform_classes(
 
 def refuse_partition_keys(settings: SourceSettings, because: str) -> None:
     """Refuse the keys that partition rows, where something else decides who holds them."""
-    for key in ("faults_per_client", "dirichlet_alpha"):
-        if getattr(settings, key) is not None:
+    for key in ("faults_per_client", "dirichlet_alpha", "classes_by_group"):
+        if getattr(settings, key):
             raise SettingError(f"data.{key}", f"{because}, so it cannot apply; set it to null")
 
 
@@ -75,12 +83,15 @@ def class_shares(
     classes_by_platform: Mapping[str, Sequence[int]],
     normal: int | None,
     seed: int,
+    names: Sequence[str] = (),
 ) -> NDArray[np.float64]:
     """Each client's share of each class, as [holders, classes].
 
     A class's column sums to 1 over all clients, or to 0 if no platform has the class. Every fault
     of a platform is held by one of its clients, and the normal class is always divided evenly.
+    `classes_by_group` finds its classes among `names`.
     """
+    by_group = _classes_by_group(settings, holders, names)
     count = 1 + max(max(classes, default=0) for classes in classes_by_platform.values())
     shares = np.zeros((len(holders), max(count, 1 + (normal or 0))))
     for platform, clients in members(holders).items():
@@ -89,6 +100,12 @@ def class_shares(
         held = _held_faults(settings.faults_per_client, platform, len(clients), len(faults), rng)
         for fault, holds in zip(faults, held.T, strict=True):
             owners = np.array(clients)[holds]
+            if by_group is not None and not len(owners := owners[by_group[owners, fault]]):
+                raise SettingError(
+                    "data.classes_by_group",
+                    f"no client of platform {platform} holds the class {quoted(names[fault])}; "
+                    f"give it to a group, or list only the others under data.faults.{platform}",
+                )
             weights = np.ones(len(owners))
             if settings.dirichlet_alpha is not None:
                 weights = len(owners) * rng.dirichlet(settings.dirichlet_alpha * weights)
@@ -97,6 +114,26 @@ def class_shares(
         shares[:, normal] = 1
     totals = shares.sum(axis=0)
     return np.asarray(shares / np.where(totals > 0, totals, 1))
+
+
+def _classes_by_group(
+    settings: SourceSettings, holders: Sequence[Holder], names: Sequence[str]
+) -> NDArray[np.bool_] | None:
+    """Which client may hold which class, or None if groups play no part."""
+    if not settings.classes_by_group:
+        return None
+    if settings.faults_per_client:
+        problem = "data.classes_by_group already says who holds which class; set one to null"
+        raise SettingError("data.faults_per_client", problem)
+    groups = [str(holder.group) for holder in holders]
+    allowed = np.ones((len(holders), len(names)), bool)
+    for group, wanted in settings.classes_by_group.items():
+        key = f"data.classes_by_group.{group}"
+        if group not in groups:
+            raise SettingError(key, f"no client is in this group; {suggestion(group, groups)}")
+        held = np.isin(np.arange(len(names)), positions(wanted, names, key, "class"))
+        allowed[np.array(groups) == group] = held
+    return allowed
 
 
 def _held_faults(

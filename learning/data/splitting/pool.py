@@ -49,6 +49,8 @@ class PooledRows:
     platform_faults: Mapping[str, Sequence[str]] | None = None
     """The faults of those platforms that have only some, unless `data.faults` says otherwise."""
     notes: tuple[str, ...] = ()
+    window: int = 1
+    """Each run of so many columns is one channel, and is scaled as one."""
     is_archive: bool = False
     """More rows will arrive, so these may all be normal."""
 
@@ -86,6 +88,7 @@ def partition_rows(
         values,
         clients_own_rows=pool.client is not None,
         fixed_test=pool.test is not None,
+        window=pool.window,
         recipe=recipe,
         fewest_classes=1 if pool.is_archive else 2,
     )
@@ -157,7 +160,7 @@ def _split(
     split = Split(settings, pool.y, unit, has_events, pool.normal, client, part)
     shares = None
     if pool.client is None:
-        shares = partition.class_shares(settings, holders, classes, pool.normal, seed)
+        shares = partition.class_shares(settings, holders, classes, pool.normal, seed, pool.classes)
     else:
         partition.refuse_partition_keys(settings, "the data say which client holds each row")
     needed = [Part.TRAIN, *needed_parts(settings, test=pool.test is None)]

@@ -64,7 +64,7 @@ def load(
     known = {p: {n: i for n, i in own.items() if n not in new} for p, own in faults.items()}
     labels = {p: [NORMAL, *map(classes.index, own)] for p, own in known.items()}
     scripted = script(settings, holders, {platform: list(own) for platform, own in faults.items()})
-    shares = class_shares(settings, holders, labels, NORMAL, seed)
+    shares = class_shares(settings, holders, labels, NORMAL, seed, classes)
 
     clients: dict[int, ClientData] = {}
     platforms, flown = {}, {}
@@ -98,6 +98,7 @@ def load(
         NORMAL,
         in_order,
         platforms,
+        scaling=settings.scaling,
         synthetic=True,
         notes=notes,
         recipe=history_recipe(settings.history),

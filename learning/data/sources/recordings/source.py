@@ -46,7 +46,7 @@ def load(
         platform: partition.platform_classes(settings, platform, classes, normal)
         for platform in partition.members(holders)
     }
-    shares = partition.class_shares(settings, holders, by_platform, normal, seed)
+    shares = partition.class_shares(settings, holders, by_platform, normal, seed, classes)
     own_classes, own_conditions = _client_choices(settings, len(holders), classes, conditions)
     shares = np.pad(shares, [(0, 0), (0, len(classes) - shares.shape[1])])
     in_use = shares.sum(axis=0) > 0
