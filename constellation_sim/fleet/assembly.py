@@ -71,7 +71,8 @@ def assemble(
     satellites = _satellites(setup, mission)
     journal.clients = {satellite.peer.name for satellite in satellites}
     reference = {
-        name: Rows.of(data.reference, data.channels) for name, data in dataset.platforms.items()
+        name: Rows.of(data.reference, data.channels, data.scaler)
+        for name, data in dataset.platforms.items()
     }
     held = Telemetry([rows.x for rows in reference.values()])
     regional = bool(method.each_relay) and len(sites) > 1
@@ -135,6 +136,7 @@ def _satellites(setup: Setup, mission: Mission) -> list[ClientState]:
             data,
             nodes[data.name].compute_gflops or setup.platforms[data.platform].compute_gflops,
             initial[data.platform],
+            setup.dataset.platforms[data.platform].scaler,
         )
         for number, data in enumerate(setup.dataset.clients)
     ]

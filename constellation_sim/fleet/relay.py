@@ -72,9 +72,10 @@ class RelayHost(Host):
             raise NodeFailedError
 
     def _work(self, request: object) -> Process[Any]:
-        world, learning_rate = self._world, self.mission.training.relay_learning_rate
+        world, training = self._world, self.mission.training
         world.deferred.backlog.run()
-        done = world.trainer.run(job_requests(request, learning_rate, self.random))
+        rate, optimizer = training.relay_learning_rate, training.relay_optimizer
+        done = world.trainer.run(job_requests(request, rate, self.random, optimizer))
         for _, flops, kind in done:
             seconds = duration_s(flops, self._gflops)
             yield world.network.work(self._endpoint.node, seconds, kind, self.round)

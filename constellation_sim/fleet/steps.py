@@ -15,7 +15,7 @@ import numpy as np
 
 from constellation_sim.fleet.journal import Diverged
 from constellation_sim.fleet.transport import Endpoint
-from learning.data.dataset import ClientData
+from learning.data.dataset import ClientData, Scaler
 from learning.interface import Client, Peer, Process, Step
 from learning.jobs import DivergedError, Job
 from learning.mission import Mission
@@ -23,6 +23,7 @@ from learning.pending import Backlog
 from learning.raw_rows import Telemetry
 from learning.rows import Rows
 from learning.seeds import stream
+from learning.settings import OptimizerName
 from learning.training.stack import Done
 from learning.training.trainer import JobRequest, Trainer
 from learning.weights import Weights
@@ -39,14 +40,15 @@ class ClientState:
     data: ClientData
     gflops: float | None
     deployed: Weights
+    scaler: Scaler
     state: dict[str, Any] = field(default_factory=dict)
     steps_sent: int = 0
     turns: int = 0
 
     def __post_init__(self) -> None:
         channels = self.deployed.network.channels
-        self.rows = Rows.of(self.data.train, channels)
-        self.validation = Rows.of(self.data.validation, channels)
+        self.rows = Rows.of(self.data.train, channels, self.scaler)
+        self.validation = Rows.of(self.data.validation, channels, self.scaler)
         self.endpoint = Endpoint(self.peer, self.node, Telemetry([self.rows.x, self.validation.x]))
 
 
@@ -206,11 +208,17 @@ class Steps:
 
 
 def job_requests(
-    request: object, learning_rate: float, random: np.random.Generator
+    request: object,
+    learning_rate: float,
+    random: np.random.Generator,
+    optimizer: OptimizerName | None = None,
 ) -> list[JobRequest]:
     jobs = jobs_in(request)
     streams = random.spawn(len(jobs))
-    return [JobRequest(job, learning_rate, own) for job, own in zip(jobs, streams, strict=True)]
+    return [
+        JobRequest(job, learning_rate, own, optimizer)
+        for job, own in zip(jobs, streams, strict=True)
+    ]
 
 
 def duration_s(flops: float, gflops: float | None) -> float:

@@ -126,7 +126,7 @@ def _entries(tree: Mapping[str, Any], block: str) -> Mapping[str, Any]:
 def _large_networks(scenario: ScenarioSettings) -> Iterator[Mistake]:
     for name, platform in scenario.platforms.items():
         weights = sum(inputs * outputs for inputs, outputs in pairwise(platform.hidden))
-        weights += platform.adapter * platform.hidden[-1] ** 2
+        weights += platform.adapter * sum(platform.hidden[-1:]) ** 2
         if weights > MAX_WEIGHTS:
             yield Mistake(
                 ("platforms", name, "hidden"),

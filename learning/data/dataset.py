@@ -45,7 +45,10 @@ class Caveat(NamedTuple):
 
 @dataclass(frozen=True)
 class Labelled:
-    """Rows by channels, each row's index in `Dataset.classes`, and its working condition."""
+    """Rows by channels, each row's index in `Dataset.classes`, and its working condition.
+
+    `x` may also be [rows, *shape], and uint8. Bytes stay unscaled until they are read.
+    """
 
     x: Float32s
     y: Ints
@@ -95,11 +98,16 @@ class PlatformData:
     reference: Labelled
     """Rows that the relay holds from launch, apart from all clients' rows and test rows."""
     scaler: Scaler
+    shape: tuple[int, ...] = ()
+    """Of a row that is a signal, (planes, length), or an image, (planes, height, width).
+
+    `channels` and `scaler` still have an entry for each value, in C order.
+    """
 
 
 @dataclass(frozen=True)
 class Dataset:
-    """All rows are scaled, finite and C-contiguous, at their own platform's width."""
+    """Rows are scaled (but for uint8), finite and C-contiguous, at their own platform's width."""
 
     classes: tuple[str, ...]
     normal: int | None

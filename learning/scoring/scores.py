@@ -12,7 +12,6 @@ import torch
 from numpy.typing import NDArray
 
 from learning.data.dataset import ClientData, Dataset, Ints, Labelled
-from learning.models.channels import lined_up
 from learning.seeds import stream
 from learning.training.inference import logits_of
 from learning.training.trainer import Trainer
@@ -190,8 +189,9 @@ class Scorer:
     def _predicted(self, weights: Weights, x: torch.Tensor, platform: str) -> Ints:
         if not len(x):
             return np.zeros(0, np.int64)
-        x = lined_up(x, self._dataset.platforms[platform].channels, weights.network.channels)
-        return np.asarray(logits_of(weights, x, self._trainer.device).numpy().argmax(1))
+        data = self._dataset.platforms[platform]
+        logits = logits_of(weights, x, self._trainer.device, data.channels, data.scaler)
+        return np.asarray(logits.numpy().argmax(1))
 
     def _confusion(self, drawn: _Drawn, predicted: Ints) -> Counts:
         """[conditions, true, predicted]"""
