@@ -10,17 +10,17 @@ __all__ = [
     "DAY_S", "HEADER_BYTES", "HOUR_S", "NUMBER_BYTES", "SCALED_LIMIT", "Activation", "AdamState",
     "Batch", "Change", "ClassMeans", "Client", "Compute", "Fleet", "Frozen", "Holder", "Infer",
     "InputError", "InputPath", "Ints", "Letter", "Mission", "Mlp", "Model", "Network", "Node",
-    "Output", "Peer", "Plan", "Process", "Reply", "Rows", "Satellite", "SettingError", "Settings",
-    "Step", "Terms", "Train", "Trained", "Training", "Weights", "Window", "adopt",
-    "balanced_accuracy", "by_platform", "cross_entropy", "distillation", "listed", "lookup",
-    "soften", "squared_error", "supervised", "weighted_mean",
+    "Optimizer", "Output", "Peer", "Plan", "Process", "Reply", "Rows", "Satellite", "SettingError",
+    "Settings", "Step", "Terms", "Train", "Trained", "Training", "Weights", "Window", "adopt",
+    "aggregated", "apply_change", "balanced_accuracy", "by_platform", "cross_entropy",
+    "distillation", "listed", "lookup", "soften", "squared_error", "supervised", "weighted_mean",
 ]  # fmt: skip
 
 # Searched in this order. Those of the first line need no PyTorch.
 _HOMES = (
     "units", "inputs.errors", "inputs.names", "inputs.settings", "settings", "data.dataset",
     "models.networks", "weights", "rows", "mission", "interface", "jobs", "training.batches",
-    "training.model", "losses", "messages",
+    "optimizer", "training.model", "training.optimizers", "losses", "messages",
 )  # fmt: skip
 
 if TYPE_CHECKING:
@@ -43,7 +43,7 @@ if TYPE_CHECKING:
         adopt,
         by_platform,
     )
-    from learning.jobs import AdamState, Compute, Frozen, Infer, Terms, Train, Trained
+    from learning.jobs import Compute, Frozen, Infer, Terms, Train, Trained
     from learning.losses import (
         ClassMeans,
         balanced_accuracy,
@@ -57,12 +57,14 @@ if TYPE_CHECKING:
     from learning.messages import HEADER_BYTES, NUMBER_BYTES
     from learning.mission import Mission
     from learning.models.networks import Mlp, Network, Output
+    from learning.optimizer import AdamState, Optimizer
     from learning.rows import Rows
     from learning.settings import Activation, Training
     from learning.training.batches import Batch
     from learning.training.model import Model
+    from learning.training.optimizers import apply_change
     from learning.units import DAY_S, HOUR_S
-    from learning.weights import Change, Weights, weighted_mean
+    from learning.weights import Change, Weights, aggregated, weighted_mean
 else:
 
     def __getattr__(name):

@@ -2,10 +2,11 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any
 
 from torch import Tensor
 
+from learning.optimizer import AdamState, Optimizer
 from learning.rows import Rows
 from learning.weights import Weights
 
@@ -26,24 +27,8 @@ class Frozen:
     weights: Weights
 
 
-class AdamState(NamedTuple):
-    """Adam's memory, for a model that stays on board between jobs.
-
-    Parameters
-    ----------
-    steps
-        How many it has taken.
-    means, squares
-        The running means of the gradients, and of their squares.
-    """
-
-    steps: int
-    means: tuple[Tensor, ...]
-    squares: tuple[Tensor, ...]
-
-
 class Train:
-    """Minimise a loss with Adam. Yielded, it gives `Trained`.
+    """Minimise a loss. Yielded, it gives `Trained`.
 
     Jobs that share a loss function and differ only in weights, rows and tensors run as one stack.
 
@@ -57,8 +42,10 @@ class Train:
         A number of steps, in place of `epochs`.
     cosine_decay
         Let the learning rate fall along half a cosine during the job.
+    optimizer
+        By default the scenario's, started afresh. Give an earlier job's to go on from its state.
     adam
-        An earlier job's state, from which to go on.
+        That state alone, for either optimiser.
     **arguments
         Each reaches the loss under its own name. `Weights` are trained, and arrive as a `Model`, as
         do `Frozen` weights. `Rows` arrive as a `Batch`; an epoch is a pass over the first, and the
@@ -76,6 +63,7 @@ class Train:
         batch_size: int | None = None,
         learning_rate: float | None = None,
         cosine_decay: bool = False,
+        optimizer: Optimizer | None = None,
         adam: AdamState | None = None,
         **arguments: Any,
     ) -> None:
@@ -85,12 +73,15 @@ class Train:
         self.batch_size = batch_size
         self.learning_rate = learning_rate
         self.cosine_decay = cosine_decay
+        self.optimizer = optimizer
         self.adam = adam
         self.arguments = arguments
         self.models = {name: w for name, w in arguments.items() if isinstance(w, Weights)}
         self.streams = {name: rows for name, rows in arguments.items() if isinstance(rows, Rows)}
         if not self.models or not self.streams:
             raise TypeError("Train needs Weights and Rows, as in Train(loss, model=w, batch=rows)")
+        if not isinstance(optimizer, Optimizer | None):
+            raise TypeError('Train takes its optimizer as a record, such as Optimizer("sgd")')
         for name, least in (("epochs", 0), ("steps", 0), ("batch_size", 1), ("learning_rate", 0)):
             if (value := getattr(self, name)) is not None and not value >= least:
                 raise ValueError(f"Train's {name} is {value}; give {least} or more")
@@ -104,20 +95,26 @@ class Trained:
     ----------
     models
         The trained weights, by the keywords under which they were given.
-    adam
-        For the next job of the same models.
+    optimizer
+        With its state, for the next job of the same models.
     terms
         Each term of the loss, averaged over the job's steps.
     """
 
     models: Mapping[str, Weights]
-    adam: AdamState
+    optimizer: Optimizer
     terms: Mapping[str, float]
 
     @property
     def weights(self) -> Weights:
         """The first model, which is usually the only one."""
         return next(iter(self.models.values()))
+
+    @property
+    def adam(self) -> AdamState:
+        """The optimiser's state, which counts its `steps`."""
+        assert self.optimizer.state
+        return self.optimizer.state
 
 
 @dataclass(frozen=True)

@@ -1,19 +1,31 @@
 """Labelled rows as tensors: what methods train on, and sometimes send."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 import torch
 from torch import Tensor
 from torch.nn.functional import pad
 
-from learning.data.dataset import Labelled
+from learning.data.dataset import SCALED_LIMIT, Labelled, Scaler
 from learning.models.channels import Channels, all_channels, lined_up
 
 
 def widened(x: Tensor, width: int) -> Tensor:
     """Pad with zeros. Columns without names can be matched only by their position."""
     return x if x.shape[-1] == width else pad(x, (0, width - x.shape[-1]))
+
+
+def reader(like: Tensor, scaler: Scaler | None, device: torch.device) -> Callable[[Tensor], Tensor]:
+    """The function that makes a network's inputs of such rows: it flattens, and scales bytes."""
+    if like.dtype != torch.uint8:
+        return lambda x: x.flatten(1) if x.ndim > 2 else x
+    if scaler is None:
+        raise TypeError("rows of uint8 need their scaler, as in Rows(x, y, scaler=rows.scaler)")
+    mean, scale = (
+        torch.from_numpy(part).float().to(device) for part in (scaler.mean, scaler.scale)
+    )
+    return lambda x: x.flatten(1).float().sub_(mean).div_(scale).clamp_(-SCALED_LIMIT, SCALED_LIMIT)
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,7 +35,7 @@ class Rows:
     Parameters
     ----------
     x
-        [rows, channels], the inputs.
+        [rows, *shape]: scaled float32, or unscaled uint8. `inputs` gives either flat and scaled.
     y
         [rows], the labels.
     columns
@@ -31,7 +43,9 @@ class Rows:
     raw
         Whether `x` is telemetry. Raw rows are counted when they travel.
     channels
-        The names of the columns of `x`, by which a network of any platform finds its inputs.
+        A name for each value of a row, by which a network of any platform finds its inputs.
+    scaler
+        For an `x` of uint8, what scales it as it is read.
     """
 
     x: Tensor
@@ -39,9 +53,10 @@ class Rows:
     columns: Mapping[str, Tensor] = field(default_factory=dict)
     raw: bool = False
     channels: Channels = ()
+    scaler: Scaler | None = None
 
     @classmethod
-    def of(cls, telemetry: Labelled, channels: Channels) -> "Rows":
+    def of(cls, telemetry: Labelled, channels: Channels, scaler: Scaler | None = None) -> "Rows":
         """Wrap a data set's arrays, without a copy.
 
         Parameters
@@ -50,6 +65,8 @@ class Rows:
             The arrays.
         channels
             The names of their columns.
+        scaler
+            Their platform's, which only rows of uint8 still need.
 
         Returns
         -------
@@ -57,7 +74,9 @@ class Rows:
             Marked as raw.
         """
         x, y = torch.from_numpy(telemetry.x), torch.from_numpy(telemetry.y)
-        return cls(x, y, raw=True, channels=channels)
+        return cls(
+            x, y, raw=True, channels=channels, scaler=scaler if x.dtype == torch.uint8 else None
+        )
 
     @classmethod
     def joined(cls, parts: Iterable["Rows"]) -> "Rows":
@@ -71,18 +90,21 @@ class Rows:
         Returns
         -------
         Rows
-            With every channel that any part has, and 0 where a part lacks it.
+            With every channel that any part has, and 0 where a part lacks it. Parts that differ
+            in channels, shape or scaler come out flat and scaled.
         """
         parts = list(parts)
         channels = all_channels(part.channels for part in parts)
-        inputs = [part.inputs_for(channels) for part in parts]
-        width = max(x.shape[1] for x in inputs)
+        alike = len({(p.channels, p.x.shape[1:], p.x.dtype, id(p.scaler)) for p in parts}) == 1
+        inputs = [part.x if alike else part.inputs_for(channels) for part in parts]
+        width = max(x.shape[-1] for x in inputs)
         return cls(
             torch.cat([widened(x, width) for x in inputs]),
             torch.cat([part.y for part in parts]),
             {name: torch.cat([part.columns[name] for part in parts]) for name in parts[0].columns},
             raw=any(part.raw for part in parts),
             channels=channels,
+            scaler=parts[0].scaler if alike else None,
         )
 
     def __len__(self) -> int:
@@ -91,6 +113,11 @@ class Rows:
     def __getitem__(self, chosen: Tensor | slice) -> "Rows":
         columns = {name: column[chosen] for name, column in self.columns.items()}
         return replace(self, x=self.x[chosen], y=self.y[chosen], columns=columns)
+
+    @property
+    def inputs(self) -> Tensor:
+        """`x`, flat and scaled: [rows, channels]. For uint8 it is a copy of four times the size."""
+        return reader(self.x, self.scaler, self.x.device)(self.x)
 
     def inputs_for(self, channels: Channels) -> Tensor:
         """`x` as a network with these channels reads it.
@@ -105,7 +132,7 @@ class Rows:
         Tensor
             [rows, channels], with 0 for a channel that the rows lack.
         """
-        return lined_up(self.x, self.channels, channels)
+        return lined_up(self.inputs, self.channels, channels)
 
     def with_columns(self, **columns: Tensor) -> "Rows":
         """Add or replace further columns, which a loss reads as `batch[name]`.

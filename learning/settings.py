@@ -14,16 +14,15 @@ MAX_WEIGHTS = 50_000_000
 Activation = Literal["relu", "leaky_relu", "sigmoid", "tanh"]
 """The name of a hidden layer's activation."""
 Precision = Literal["float32", "bfloat16"]
+OptimizerName = Literal["adam", "sgd"]
 CodecName = Literal["none", "float16", "int8", "top_k"]
 
 
 class Platform(Settings):
     """A kind of satellite: its network and its computer."""
 
-    hidden: tuple[Annotated[int, Field(ge=1, le=8192)], ...] = Field(
-        (256, 128), min_length=1, max_length=16
-    )
-    """Widths of the hidden layers. The last is the feature width."""
+    hidden: tuple[Annotated[int, Field(ge=1, le=8192)], ...] = Field((256, 128), max_length=16)
+    """Widths of the hidden layers. The last is the feature width. `[]` gives a linear model."""
     adapter: bool = True
     """Whether a linear layer of the feature width stands before the classifier."""
     dropout: float = Field(0, ge=0, le=0.95)
@@ -49,10 +48,22 @@ class Training(Settings):
     """Passes over its rows in each of a client's jobs."""
     batch_size: int = Field(64, ge=1, le=65_536)
     """Rows in a training step."""
+    optimizer: OptimizerName = "adam"
+    """The clients' optimiser."""
     learning_rate: float = Field(0.001, gt=0)
-    """Adam's learning rate on the clients."""
+    """The clients' learning rate. The default suits Adam; SGD usually needs 0.01 to 0.1."""
+    relay_optimizer: OptimizerName = "adam"
+    """The relay's optimiser, in methods that train there."""
     relay_learning_rate: float = Field(0.001, gt=0)
-    """Adam's learning rate on the relay."""
+    """The relay's learning rate."""
+    momentum: float = Field(0, ge=0, lt=1)
+    """SGD's momentum. Adam has its own, 0.9."""
+    weight_decay: float = Field(0, ge=0)
+    """Each weight times this is added to its gradient, in either optimiser."""
+    aggregation: Literal["mean", "median", "trimmed_mean"] = "mean"
+    """How uploads are averaged. The last two go weight by weight, and ignore row counts."""
+    trim_fraction: float = Field(0.2, gt=0, lt=0.5)
+    """Share of the uploads, rounded up, that `trimmed_mean` drops at each end. One always stays."""
     selection: Literal["fair", "random", "soonest"] = "fair"
     """`soonest` takes the earliest contacts; `fair` does so among those with the fewest turns."""
     quorum: int | None = Field(None, ge=1)
@@ -60,7 +71,7 @@ class Training(Settings):
     deadline_s: float | None = Field(None, gt=0)
     """Time after which the relay stops waiting for the replies to one exchange."""
     precision: Precision = "float32"
-    """Type of the matrix products in training. Weights and Adam stay in float32."""
+    """Type of the matrix products in training. Weights and optimisers stay in float32."""
     codec: CodecName = "none"
     """Lossy coding of the values in messages. `top_k` thins uploaded weights and changes."""
     download_codec: CodecName | None = None

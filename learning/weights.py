@@ -1,12 +1,17 @@
 """A network's weights as a value: never changed in place, and cheap to average."""
 
+import math
 from collections.abc import Callable, Iterable, Sequence
+from typing import TypeVar
 
 import torch
 from torch import Tensor
 
 from learning.models.networks import Network
 from learning.pending import Pending
+from learning.settings import Training
+
+V = TypeVar("V", "Weights", "Change")
 
 
 class Vector:
@@ -115,6 +120,21 @@ class Change(Vector):
     def __init__(self, values: Tensor | Pending[Tensor], size: int = 0) -> None:
         super().__init__(values, values.numel() if isinstance(values, Tensor) else size)
 
+    def with_values(self, values: Tensor | Pending[Tensor]) -> "Change":
+        """Make another change of the same size.
+
+        Parameters
+        ----------
+        values
+            The differences.
+
+        Returns
+        -------
+        Change
+            A new change. This one stays as it is.
+        """
+        return Change(values, self.size)
+
     def __add__(self, other: "Change") -> "Change":
         return Change(derived(torch.add, self, other), self.size)
 
@@ -122,8 +142,8 @@ class Change(Vector):
         return Change(derived(lambda values: values * factor, self), self.size)
 
 
-def weighted_mean(models: Sequence[Weights], shares: Iterable[float] | None = None) -> Weights:
-    """The mean of weights of one network.
+def weighted_mean(models: Sequence[V], shares: Iterable[float] | None = None) -> V:
+    """The mean of weights of one network, or of their changes.
 
     Parameters
     ----------
@@ -134,7 +154,7 @@ def weighted_mean(models: Sequence[Weights], shares: Iterable[float] | None = No
 
     Returns
     -------
-    Weights
+    Weights or Change
         Of the same network.
     """
     shares = [1.0] * len(models) if shares is None else list(shares)
@@ -147,3 +167,38 @@ def weighted_mean(models: Sequence[Weights], shares: Iterable[float] | None = No
         return result
 
     return models[0].with_values(derived(mean, *models))
+
+
+def aggregated(models: Sequence[V], shares: Iterable[float] | None, training: Training) -> V:
+    """Average weights of one network, or their changes, as `training.aggregation` says.
+
+    Parameters
+    ----------
+    models
+        At least one.
+    shares
+        As for `weighted_mean`. The median and the trimmed mean (Yin et al., 2018) count all models
+        alike, so that none can claim a majority, but leave out those whose share is 0.
+    training
+        The scenario's.
+
+    Returns
+    -------
+    Weights or Change
+        Of the same network.
+    """
+    if training.aggregation == "mean":
+        return weighted_mean(models, shares)
+    if shares is not None:
+        models = [model for model, share in zip(models, shares, strict=True) if share] or models
+    dropped = (len(models) - 1) // 2
+    if training.aggregation == "trimmed_mean":
+        dropped = min(dropped, math.ceil(round(training.trim_fraction * len(models), 9)))
+
+    def middle(*vectors: Tensor) -> Tensor:
+        # NumPy sorts short rows many times as fast as PyTorch. NaN goes last, and so is dropped.
+        ordered = torch.stack(vectors, -1)
+        ordered.numpy().sort()
+        return ordered[..., dropped : len(vectors) - dropped].mean(-1)
+
+    return models[0].with_values(derived(middle, *models))

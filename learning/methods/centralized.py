@@ -5,9 +5,9 @@ import math
 from pydantic import Field
 
 from learning import (
-    AdamState,
     Client,
     Fleet,
+    Optimizer,
     Process,
     Rows,
     Settings,
@@ -51,7 +51,7 @@ def learning_rate(fleet: Fleet) -> float:
 def relay(fleet: Fleet, options: Options) -> Process[None]:
     models = fleet.mission.initial_models()
     pools: dict[str, tuple[Rows, int]] = {}
-    adam: dict[str, AdamState] = {}
+    optimizers: dict[str, Optimizer] = {}
     for _ in fleet.rounds():
         if fleet.round == 1:
             for platform, uploads in (yield from gather(fleet)).items():
@@ -62,14 +62,14 @@ def relay(fleet: Fleet, options: Options) -> Process[None]:
                 supervised,
                 steps=steps,
                 learning_rate=learning_rate(fleet),
-                adam=adam.get(platform),
+                optimizer=optimizers.get(platform),
                 model=models[platform],
                 batch=rows,
             )
             for platform, (rows, steps) in pools.items()
         ]
         for platform, trained in zip(pools, results, strict=True):
-            models[platform], adam[platform] = trained.weights, trained.adam
+            models[platform], optimizers[platform] = trained.weights, trained.optimizer
         fleet.deploy(models)
         training = fleet.mission.training
         if training.rounds == "unlimited" and fleet.round % training.planned_rounds == 0:

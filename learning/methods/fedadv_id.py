@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from statistics import fmean
 from typing import NamedTuple
 
@@ -12,7 +12,6 @@ from torch import Tensor
 from torch.nn.functional import softplus
 
 from learning import (
-    AdamState,
     Batch,
     Client,
     Fleet,
@@ -20,6 +19,7 @@ from learning import (
     Infer,
     Mlp,
     Model,
+    Optimizer,
     Peer,
     Process,
     Reply,
@@ -28,11 +28,11 @@ from learning import (
     Terms,
     Train,
     Weights,
+    aggregated,
     cross_entropy,
     distillation,
     soften,
     supervised,
-    weighted_mean,
 )
 from learning.methods.fedavg import deliver
 
@@ -81,7 +81,7 @@ class Centre:
 
     model: Weights
     discriminator: Weights
-    adam: AdamState | None = None
+    optimizer: Optimizer | None = None
     average: Rows | None = None
     shares: dict[Peer, float] = field(default_factory=dict)
 
@@ -120,13 +120,14 @@ def aggregate(
         batch=Rows.joined(paired(upload.information, average) for upload in uploads),
         penalty=options.gradient_penalty,
         steps=options.discriminator_steps,
-        adam=centre.adam,
+        optimizer=centre.optimizer,
     )
-    centre.discriminator, centre.adam = trained.weights, trained.adam
+    centre.discriminator, centre.optimizer = trained.weights, trained.optimizer
 
     earlier = [centre.shares.get(reply.client, 1.0) for reply in replies]
     shares = next_shares(earlier, [upload.discrepancy for upload in uploads], options)
-    centre.model = weighted_mean([upload.model for upload in uploads], shares)  # 18
+    models = [upload.model for upload in uploads]
+    centre.model = aggregated(models, shares, fleet.mission.training)  # 18
     for reply, share in zip(replies, shares, strict=True):
         centre.shares[reply.client] = share * sum(earlier)  # Absent clients keep their standing.
         fleet.note("share", share, reply.client)
@@ -170,7 +171,7 @@ def paired(rows: Rows, average: Rows) -> Rows:
     count = torch.searchsorted(average.y, rows.y, right=True) - first
     partners = average[torch.where(count > 0, first + ranks(rows.y) % count.clamp(min=1), 0)]
     columns = {"features": partners.x, "probabilities": partners.columns["probabilities"]}
-    return Rows(rows.x, rows.y, columns | {"known": (count > 0).float()}, rows.raw)
+    return replace(rows, columns=columns | {"known": (count > 0).float()})
 
 
 # A client

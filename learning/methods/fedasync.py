@@ -1,12 +1,14 @@
 """FedAsync (Xie et al., 2019): mix each upload in as it arrives, the less the staler it is."""
 
+from collections.abc import Sequence
 from functools import partial
 
 from pydantic import Field
 
-from learning import Fleet, Process, Weights, weighted_mean
+from learning import Fleet, Peer, Process, Training, Weights, weighted_mean
 from learning.methods.asynchronous import Arrival, Schedule, serve
 from learning.methods.fedavg import local_update
+from learning.methods.parts import needs_mean
 
 
 class Options(Schedule):
@@ -19,6 +21,10 @@ class Options(Schedule):
 def mix(model: Weights, arrival: Arrival, options: Options) -> Weights:
     share = options.alpha * (1 + arrival.staleness) ** -options.staleness_exponent
     return weighted_mean([model, arrival.value.weights], [1 - share, share])
+
+
+def check(clients: Sequence[Peer], training: Training, options: Options) -> None:
+    needs_mean(training, "fedasync", "mixes in the uploads one at a time")
 
 
 def relay(fleet: Fleet, options: Options) -> Process[None]:

@@ -11,8 +11,10 @@ from learning import (
     Step,
     Terms,
     Train,
+    Training,
     Weights,
     adopt,
+    aggregated,
     by_platform,
     supervised,
     weighted_mean,
@@ -36,9 +38,13 @@ def local_update(client: Client, weights: Weights, options: object) -> Process[U
     return train(client, weights, supervised)
 
 
-def average(updates: Iterable[Update]) -> Weights:
+def average(updates: Iterable[Update], training: Training | None = None) -> Weights:
+    """By `training.aggregation`. Without `training` it is the mean, as partial sums need."""
     weights, rows = zip(*updates, strict=True)
-    return weighted_mean(weights, rows)
+    result: Weights = (
+        aggregated(weights, rows, training) if training else weighted_mean(weights, rows)
+    )
+    return result
 
 
 def deliver(fleet: Fleet, models: dict[str, Weights]) -> Process[None]:
@@ -60,6 +66,7 @@ def relay(
         if aggregate:
             models.update((yield from aggregate(fleet, replies, options)))
         else:
-            models.update({name: average(own) for name, own in by_platform(replies).items()})
+            for platform, updates in by_platform(replies).items():
+                models[platform] = average(updates, fleet.mission.training)
         fleet.deploy(models)
     yield from deliver(fleet, models)

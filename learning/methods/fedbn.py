@@ -3,7 +3,6 @@
 from collections.abc import Mapping, Sequence
 from typing import TypeAlias
 
-import torch
 from torch import Tensor
 
 from learning import (
@@ -13,7 +12,9 @@ from learning import (
     Mission,
     Process,
     Train,
+    Training,
     Weights,
+    aggregated,
     by_platform,
     supervised,
 )
@@ -45,9 +46,9 @@ def local_update(client: Client, shared: Layers, options: object) -> Process[dic
     return {name: Change(layers[name] - shared[name]) for name in shared}
 
 
-def average(shared: Layers, uploads: Sequence[Mapping[str, Change]]) -> Layers:
+def average(shared: Layers, uploads: Sequence[Mapping[str, Change]], training: Training) -> Layers:
     return {
-        name: layer + torch.stack([upload[name].values for upload in uploads]).mean(0)
+        name: layer + aggregated([upload[name] for upload in uploads], None, training).values
         for name, layer in shared.items()
     }
 
@@ -59,5 +60,5 @@ def relay(fleet: Fleet, options: object) -> Process[None]:
         clients = yield fleet.select()
         replies = yield fleet.ask(clients, local_update, lambda client: shared[client.platform])
         for platform, uploads in by_platform(replies).items():
-            shared[platform] = average(shared[platform], uploads)
+            shared[platform] = average(shared[platform], uploads, mission.training)
     yield fleet.ask(fleet.clients, adopt_shared, lambda c: shared[c.platform], everyone=True)

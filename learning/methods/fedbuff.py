@@ -4,11 +4,20 @@ from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-import torch
 from pydantic import Field
 from torch import Tensor
 
-from learning import Change, Client, Fleet, Peer, Process, SettingError, Training, Weights
+from learning import (
+    Change,
+    Client,
+    Fleet,
+    Peer,
+    Process,
+    SettingError,
+    Training,
+    Weights,
+    aggregated,
+)
 from learning.methods import fedavg
 from learning.methods.asynchronous import Arrival, Schedule, serve
 from learning.methods.parts import turns_per_round
@@ -41,15 +50,20 @@ def local_update(client: Client, weights: Weights, options: Options) -> Process[
     )
 
 
-def apply(model: Weights, buffer: Sequence[Arrival], options: Options) -> Weights:
+def apply(
+    model: Weights, buffer: Sequence[Arrival], options: Options, training: Training
+) -> Weights:
+    changes: list[Change] = [
+        upload.change * (1 + staleness) ** -options.staleness_exponent
+        for _, upload, staleness in buffer
+    ]
     values = model.values.clone()
     trainable = values[: model.network.trainable_size]
-    for _, upload, staleness in buffer:
-        share = (1 + staleness) ** -options.staleness_exponent / len(buffer)
-        trainable.add_(upload.change.values, alpha=options.server_rate * share)
+    trainable.add_(aggregated(changes, None, training).values, alpha=options.server_rate)
     tensors = model.network.split(values)
     for name in buffer[0].value.statistics:
-        tensors[name].copy_(torch.stack([a.value.statistics[name] for a in buffer]).mean(0))
+        statistics = [Change(arrival.value.statistics[name]) for arrival in buffer]
+        tensors[name].copy_(aggregated(statistics, None, training).values)
     return model.with_values(values)
 
 
@@ -74,13 +88,13 @@ def check(clients: Sequence[Peer], training: Training, options: Options) -> None
 
 
 def relay(fleet: Fleet, options: Options) -> Process[None]:
-    sizes = buffer_sizes(fleet, options)
+    sizes, training = buffer_sizes(fleet, options), fleet.mission.training
     buffers: dict[str, list[Arrival]] = defaultdict(list)
 
     def merge(model: Weights, arrival: Arrival) -> Weights | None:
         platform = arrival.client.platform
         buffers[platform].append(arrival)
         full = len(buffers[platform]) == sizes[platform]
-        return apply(model, buffers.pop(platform), options) if full else None
+        return apply(model, buffers.pop(platform), options, training) if full else None
 
     yield from serve(fleet, options, local_update, merge)

@@ -64,7 +64,8 @@ def aggregate(fleet: Fleet, replies: list[Reply], options: Options) -> Process[d
         ensemble = [reply.value for reply in replies] if options.teachers == "all" else updates
         teachers = [update.weights for update in ensemble]
         rows = fleet.reference[platform]
-        models[platform] = yield from fuse(fedavg.average(updates), teachers, rows, options)
+        student = fedavg.average(updates, fleet.mission.training)
+        models[platform] = yield from fuse(student, teachers, rows, options)
     return models
 
 

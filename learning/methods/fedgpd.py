@@ -82,7 +82,7 @@ def relay(fleet: Fleet, options: Options) -> Process[None]:
         )
         for platform, uploads in by_platform(replies).items():
             updates, means = zip(*uploads, strict=True)
-            models[platform] = average(updates)
+            models[platform] = average(updates, fleet.mission.training)
             prototypes[platform] = renewed(prototypes[platform], means)
         fleet.deploy(models)
     yield from deliver(fleet, models)

@@ -18,11 +18,12 @@ from learning import (
     Settings,
     Terms,
     Train,
+    Training,
     Weights,
     adopt,
+    aggregated,
     cross_entropy,
     squared_error,
-    weighted_mean,
 )
 from learning.methods.low_rank import Compressed, compress, number_count, restored
 
@@ -164,9 +165,9 @@ def energy_in(fleet: Fleet, options: Options) -> float:
     return options.first_energy + progress * (options.last_energy - options.first_energy)
 
 
-def average(mentee: Weights, uploads: Sequence[Upload]) -> Weights:
+def average(mentee: Weights, uploads: Sequence[Upload], training: Training) -> Weights:
     taught = [mentee + restored(upload.change, mentee.network) for upload in uploads]
-    return weighted_mean(taught, [upload.rows for upload in uploads])
+    return aggregated(taught, [upload.rows for upload in uploads], training)
 
 
 def relay(fleet: Fleet, options: Options) -> Process[None]:
@@ -179,7 +180,8 @@ def relay(fleet: Fleet, options: Options) -> Process[None]:
         replies = yield fleet.ask(clients, local_update, downloads.get)
         if replies:
             held.update((reply.client, history.version) for reply in replies)
-            change = average(history.mentee, [reply.value for reply in replies]) - history.mentee
+            uploads = [reply.value for reply in replies]
+            change = average(history.mentee, uploads, fleet.mission.training) - history.mentee
             history = history.after((yield compress(change, history.mentee.network, energy)))
             fleet.deploy(history.mentee)
     if options.diagnose_with == "mentee":

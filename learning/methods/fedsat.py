@@ -3,9 +3,9 @@
 from collections import Counter
 from dataclasses import dataclass, field
 
-from learning import Fleet, Peer, Process, Weights
+from learning import Fleet, Peer, Process, Training, Weights
 from learning.methods.asynchronous import Arrival, Schedule, serve
-from learning.methods.fedavg import Update, local_update
+from learning.methods.fedavg import Update, average, local_update
 
 Options = Schedule
 
@@ -14,7 +14,8 @@ Options = Schedule
 class LatestUploads:
     """Each client's previous upload, and the rows of all the clients heard from, by platform."""
 
-    previous: dict[Peer, Weights] = field(default_factory=dict)
+    training: Training
+    previous: dict[Peer, Update] = field(default_factory=dict)
     rows: Counter[str] = field(default_factory=Counter)
 
     def merge(self, model: Weights, arrival: Arrival) -> Weights:
@@ -23,10 +24,13 @@ class LatestUploads:
         upload, rows = Update(*arrival.value)
         if client not in self.previous:
             self.rows[client.platform] += rows
-        change = upload - self.previous.get(client, model)
-        self.previous[client] = upload
-        return model + change * (rows / max(self.rows[client.platform], 1))
+        earlier = self.previous[client].weights if client in self.previous else model
+        self.previous[client] = Update(upload, rows)
+        if self.training.aggregation != "mean":
+            own = (own for peer, own in self.previous.items() if peer.platform == client.platform)
+            return average(own, self.training)
+        return model + (upload - earlier) * (rows / max(self.rows[client.platform], 1))
 
 
 def relay(fleet: Fleet, options: Options) -> Process[None]:
-    yield from serve(fleet, options, local_update, LatestUploads().merge)
+    yield from serve(fleet, options, local_update, LatestUploads(fleet.mission.training).merge)

@@ -13,15 +13,17 @@ from learning import (
     SettingError,
     Terms,
     Train,
+    Training,
     Weights,
     balanced_accuracy,
 )
 
 
 def train_on_board(client: Client, loss: Callable[..., Terms], **arguments: Any) -> Process[None]:
-    """Train the model that stays on the client, with Adam's state, and diagnose with the result."""
-    trained = yield Train(loss, model=client.deployed, adam=client.state.get("adam"), **arguments)
-    client.state["adam"] = trained.adam
+    """Train the model that stays on the client, with its optimiser, and diagnose with it."""
+    optimizer = client.state.get("optimizer")
+    trained = yield Train(loss, model=client.deployed, optimizer=optimizer, **arguments)
+    client.state["optimizer"] = trained.optimizer
     client.deploy(trained.weights)
 
 
@@ -51,6 +53,16 @@ def needs_equal_features(fleet: Fleet) -> None:
                 "method compares them; give all platforms the same last hidden width"
             )
             raise SettingError(f"platforms.{platform}.hidden", problem)
+
+
+def needs_mean(training: Training, method: str, reason: str) -> None:
+    """Refuse a robust aggregation, in a method that never has the uploads side by side."""
+    if training.aggregation != "mean":
+        raise SettingError(
+            "training.aggregation",
+            f"{method} {reason}, so it cannot take their {training.aggregation.replace('_', ' ')}; "
+            f"use another method, or set methods.{method}.aggregation to mean",
+        )
 
 
 def turns_per_round(fleet: Fleet) -> int:

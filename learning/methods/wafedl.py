@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from learning import Fleet, Process, Reply, Weights, weighted_mean
+from learning import Fleet, Process, Reply, Weights, aggregated
 from learning.methods import fedavg
 from learning.methods.parts import needs_reference, validate
 
@@ -14,7 +14,8 @@ def average_by_accuracy(fleet: Fleet, replies: Sequence[Reply]) -> Process[Weigh
         accuracy = (yield from validate(update.weights, fleet.reference[client.platform])) or 0.0
         fleet.note("reference_accuracy", accuracy, client)
         accuracies.append(accuracy)
-    return weighted_mean([reply.value.weights for reply in replies], accuracies)
+    uploads: list[Weights] = [reply.value.weights for reply in replies]
+    return aggregated(uploads, accuracies, fleet.mission.training)
 
 
 def aggregate(fleet: Fleet, replies: list[Reply], options: object) -> Process[dict[str, Weights]]:

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from learning.models.channels import Channels
-from learning.rows import Rows
+from learning.rows import Rows, reader
 
 PADDING = -1
 _ON_DEVICE: WeakKeyDictionary[Rows, dict[torch.device, dict[str, Tensor]]] = WeakKeyDictionary()
@@ -36,7 +36,7 @@ class Batch:
 
     @property
     def x(self) -> Tensor:
-        """The inputs, [jobs, rows, channels]."""
+        """The inputs, flat and scaled: [jobs, rows, channels]."""
         return self.columns["x"]
 
     @property
@@ -110,6 +110,7 @@ class Feed:
         device: torch.device,
     ) -> None:
         self._channels = rows[0].channels
+        self._read = reader(rows[0].x, rows[0].scaler, device)
         # The pool holds every job's rows, after one row of zeros that padding points at.
         parts = [_columns(own, device) for own in rows]
         self._pool = {
@@ -137,8 +138,7 @@ class Feed:
 
     def batch(self, index: Tensor, share: Tensor) -> Batch:
         flat = index.reshape(-1)
-        columns = {
-            name: column.index_select(0, flat).unflatten(0, index.shape)
-            for name, column in self._pool.items()
-        }
+        drawn = {name: column.index_select(0, flat) for name, column in self._pool.items()}
+        drawn["x"] = self._read(drawn["x"])
+        columns = {name: column.unflatten(0, index.shape) for name, column in drawn.items()}
         return Batch(columns, share, self._channels)

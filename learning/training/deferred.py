@@ -10,7 +10,7 @@ from learning.jobs import Compute, DivergedError, Frozen, Infer, Job, Train, Tra
 from learning.pending import Backlog, Pending
 from learning.training.stack import Done
 from learning.training.trainer import JobRequest, Trainer
-from learning.weights import Weights
+from learning.weights import Vector, Weights
 
 MOST_PENDING_VALUES = 2**26
 MOST_PENDING_JOBS = 4096
@@ -79,11 +79,12 @@ class DeferredJobs:
         return lambda: pending.get().value, flops, kind
 
 
-def _inputs(job: Job) -> list[Weights]:
+def _inputs(job: Job) -> list[Vector]:
     match job:
         case Infer():
             return [job.weights]
         case Compute():
             return []
     held = (each.weights if isinstance(each, Frozen) else each for each in job.arguments.values())
-    return [weights for weights in held if isinstance(weights, Weights)]
+    changes = job.optimizer.hook_inputs if job.optimizer else ()
+    return [*(weights for weights in held if isinstance(weights, Weights)), *changes]

@@ -16,9 +16,10 @@ Step = Callable[[Sequence[Tensor]], None]
 def is_replayable(job: Train) -> bool:
     """A replay skips Python, so it would freeze whatever a loss draws, counts or decides there.
 
-    Only this package's own losses are known to do none of that.
+    Only this package's own losses and hooks are known to do none of that.
     """
-    functions = [job.loss, *filter(callable, job.arguments.values())]
+    hook = job.optimizer and job.optimizer.hook
+    functions = [job.loss, *filter(callable, (hook, *job.arguments.values()))]
     homes = (getattr(function, "__globals__", {}).get("__name__", "") for function in functions)
     return all(home.startswith("learning.") for home in homes)
 

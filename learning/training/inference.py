@@ -5,8 +5,10 @@ from collections.abc import Iterator
 import torch
 from torch import Tensor
 
+from learning.data.dataset import Scaler
+from learning.models.channels import Channels, lined_up
 from learning.models.networks import Output
-from learning.rows import widened
+from learning.rows import reader, widened
 from learning.weights import Weights
 
 CPU = torch.device("cpu")
@@ -14,22 +16,39 @@ CPU = torch.device("cpu")
 CHUNK_ROWS = {"cpu": 512, "cuda": 65_536}
 
 
-def _chunks(weights: Weights, x: Tensor, device: torch.device) -> Iterator[Output]:
-    network = weights.network
+def _chunks(
+    weights: Weights, x: Tensor, device: torch.device, channels: Channels, scaler: Scaler | None
+) -> Iterator[Output]:
+    network, read = weights.network, reader(x, scaler, device)
     tensors = {name: t.unsqueeze(0) for name, t in network.split(weights.values.to(device)).items()}
     for chunk in x.split(CHUNK_ROWS[device.type]):
-        inputs = widened(chunk.to(device), network.inputs).unsqueeze(0)
-        features, logits = network.forward(tensors, inputs, None)
+        inputs = lined_up(read(chunk.to(device)), channels, network.channels)
+        features, logits = network.forward(tensors, widened(inputs, network.inputs)[None], None)
         yield Output(features[0], logits[0])
 
 
 @torch.no_grad()
-def infer(weights: Weights, x: Tensor, device: torch.device = CPU) -> Output:
-    features, logits = zip(*_chunks(weights, x, device), strict=True)
+def infer(
+    weights: Weights,
+    x: Tensor,
+    device: torch.device = CPU,
+    channels: Channels = (),
+    scaler: Scaler | None = None,
+) -> Output:
+    """`channels` and `scaler` are those of the rows, as in `Rows`."""
+    chunks = _chunks(weights, x, device, channels, scaler)
+    features, logits = zip(*chunks, strict=True)
     return Output(torch.cat(features).cpu(), torch.cat(logits).cpu())
 
 
 @torch.no_grad()
-def logits_of(weights: Weights, x: Tensor, device: torch.device = CPU) -> Tensor:
+def logits_of(
+    weights: Weights,
+    x: Tensor,
+    device: torch.device = CPU,
+    channels: Channels = (),
+    scaler: Scaler | None = None,
+) -> Tensor:
     """The same without the features, which for many rows take far more memory."""
-    return torch.cat([output.logits for output in _chunks(weights, x, device)]).cpu()
+    chunks = _chunks(weights, x, device, channels, scaler)
+    return torch.cat([output.logits for output in chunks]).cpu()

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Hashable, Mapping, Sequence
 from copy import deepcopy
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from threading import Event
 from typing import Any, NamedTuple
@@ -15,11 +15,12 @@ from torch import Tensor
 from learning.jobs import DivergedError, Frozen, Train, Trained
 from learning.models.dropout import Noise
 from learning.models.networks import Network
+from learning.optimizer import Optimizer
 from learning.rows import Rows
-from learning.training.adam import StackedAdam
 from learning.training.batches import Feed, rows_seen
 from learning.training.graphs import WORTH_CAPTURING_STEPS, Replayed, Step, is_replayable
 from learning.training.model import Model
+from learning.training.optimizers import StackedOptimizer
 from learning.weights import Weights
 
 
@@ -44,6 +45,7 @@ class Planned:
     batch_size: int
     learning_rate: float
     random: np.random.Generator
+    optimizer: Optimizer = field(default_factory=Optimizer)
 
     @cached_property
     def weights(self) -> dict[str, Weights]:
@@ -72,7 +74,8 @@ class Planned:
         """Equal for jobs that can share a stack. Its first two items decide a row's FLOPs."""
         arguments = tuple((name, _shape(value)) for name, value in self.job.arguments.items())
         decay_steps = self.steps if self.job.cosine_decay else None
-        return self.job.loss, arguments, self.batch_size, self.learning_rate, decay_steps
+        stepping = self.learning_rate, decay_steps, self.optimizer.rule
+        return self.job.loss, arguments, self.batch_size, stepping
 
 
 def _shape(argument: Any) -> Hashable:
@@ -83,7 +86,8 @@ def _shape(argument: Any) -> Hashable:
             return Frozen, argument.weights.network
         case Rows():
             columns = {"x": argument.x, **argument.columns}
-            return argument.channels, *((name, t.shape[1:], t.dtype) for name, t in columns.items())
+            kinds = ((name, t.shape[1:], t.dtype) for name, t in columns.items())
+            return argument.channels, id(argument.scaler), *kinds
         case Tensor():
             return argument.shape, argument.dtype
     return type(argument).__name__, argument
@@ -117,9 +121,10 @@ class Stack:
             )
             for name in first.job.streams
         }
-        self._adam = StackedAdam(
+        self._optimizer = StackedOptimizer(
             self._trained_parameters(self._models(len(plans), None)),
-            [plan.job.adam for plan in plans],
+            [plan.optimizer for plan in plans],
+            first.networks[0],
         )
         self._totals: dict[str, Tensor] = {}
         self.flops_per_row: dict[str, int] = {}
@@ -180,7 +185,7 @@ class Stack:
         parameters = [tensor.requires_grad_() for tensor in self._trained_parameters(models)]
         given = {name: tensor[:jobs] for name, tensor in self._given.items()}
         arguments = self._first.job.arguments | given | models
-        update = self._adam.stepper(jobs, steps_done)
+        update = self._optimizer.stepper(jobs, steps_done)
         ones = torch.ones(jobs, device=self._device)
 
         def step(inputs: Sequence[Tensor]) -> None:
@@ -230,4 +235,4 @@ class Stack:
         if broken := [name for name, total in sums.items() if not math.isfinite(total)]:
             problem = f"`{broken[0]}` turned NaN or infinite in training; lower the learning rate"
             return Done(DivergedError(problem), flops, "train")
-        return Done(Trained(models, self._adam.state(job, steps), terms), flops, "train")
+        return Done(Trained(models, self._optimizer.after(job, steps), terms), flops, "train")

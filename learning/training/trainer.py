@@ -15,7 +15,8 @@ import torch
 from threadpoolctl import threadpool_limits
 
 from learning.jobs import Compute, Infer, Job, Train
-from learning.settings import Training
+from learning.optimizer import Optimizer
+from learning.settings import OptimizerName, Training
 from learning.training.batches import batches_per_epoch
 from learning.training.cores import worker_count
 from learning.training.devices import computing_on, usable_gpus
@@ -38,6 +39,8 @@ class JobRequest(NamedTuple):
     job: Job
     learning_rate: float
     random: np.random.Generator
+    optimizer: OptimizerName | None = None
+    """By default the clients'."""
 
 
 def choose_device(name: str) -> torch.device:
@@ -96,9 +99,9 @@ class Trainer:
     def run(self, orders: Sequence[JobRequest]) -> list[Done]:
         tasks: list[tuple[float, list[int], Callable[[], list[Done]]]] = []
         alike: dict[Hashable, dict[int, Planned]] = defaultdict(dict)
-        for number, (job, learning_rate, random) in enumerate(orders):
-            if isinstance(job, Train):
-                plan = self._planned(job, learning_rate, random)
+        for number, order in enumerate(orders):
+            if isinstance(job := order.job, Train):
+                plan = self._planned(job, order)
                 alike[plan.shape][number] = plan
                 self.steps_done += plan.steps
             else:
@@ -119,25 +122,28 @@ class Trainer:
 
     def cost(self, order: JobRequest) -> tuple[float, str]:
         """A job's FLOPs and kind, without running it. Each new loss is tried for one step."""
-        job, learning_rate, random = order
+        job, random = order.job, order.random
         if not isinstance(job, Train):
             return _flops(job), job.kind if isinstance(job, Compute) else "infer"
-        plan = self._planned(job, learning_rate, random)
+        plan = self._planned(job, order)
         if plan.steps and plan.shape[:2] not in self._flops_per_row:
             stack = Stack([replace(plan, steps=1, random=deepcopy(random))], self.device, False)
             self.map([partial(stack.train, self.stop)])
             self._flops_per_row[plan.shape[:2]] = stack.flops_per_row
         return plan.flops(self._flops_per_row.get(plan.shape[:2], {})), "train"
 
-    def _planned(self, job: Train, learning_rate: float, random: np.random.Generator) -> Planned:
+    def _planned(self, job: Train, order: JobRequest) -> Planned:
         batch_size = self._training.batch_size if job.batch_size is None else job.batch_size
         per_epoch = batches_per_epoch(len(next(iter(job.streams.values()))), batch_size)
         epochs = self._training.epochs if job.epochs is None else job.epochs
         steps = job.steps if job.steps is not None and per_epoch else epochs * per_epoch
         if self._most_steps is not None:
             steps = min(steps, self._most_steps)
-        rate = learning_rate if job.learning_rate is None else job.learning_rate
-        return Planned(job, steps, batch_size, float(rate), random)
+        rate = order.learning_rate if job.learning_rate is None else job.learning_rate
+        optimizer = job.optimizer or Optimizer.of(self._training, order.optimizer)
+        if job.adam:
+            optimizer = replace(optimizer, state=job.adam)
+        return Planned(job, steps, batch_size, float(rate), order.random, optimizer)
 
     def _stacks(self, plans: dict[int, Planned]) -> Iterator[list[int]]:
         numbers = sorted(plans, key=lambda number: -plans[number].steps)
@@ -157,8 +163,8 @@ class Trainer:
     def _other(self, job: Infer | Compute) -> list[Done]:
         if isinstance(job, Compute):
             return [Done(job.function(), job.flops, job.kind)]
-        x = job.rows.inputs_for(job.weights.network.channels)
-        return [Done(infer(job.weights, x, self.device), _flops(job), "infer")]
+        output = infer(job.weights, job.rows.x, self.device, job.rows.channels, job.rows.scaler)
+        return [Done(output, _flops(job), "infer")]
 
 
 def _flops(job: Infer | Compute) -> float:

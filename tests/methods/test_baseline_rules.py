@@ -15,6 +15,7 @@ from learning.methods.fedavg import Update, average
 from learning.methods.low_rank import compress, factors, restored
 from learning.models.networks import Mlp
 from learning.rows import Rows
+from learning.settings import Training
 from learning.training.inference import infer
 from learning.weights import Change, Weights
 
@@ -46,7 +47,9 @@ def test_fedbuff_discounts_stale_changes_and_divides_by_the_buffer_size():
         Arrival(B, fedbuff.Upload(Change(torch.tensor([4.0, 8.0])), {}), 3),
     ]
     model = weights(1, 1)
-    assert_values(fedbuff.apply(model, buffer, fedbuff.Options()), 1 + (2 + 4 / 2) / 2, 1 + 4 / 2)
+    assert_values(
+        fedbuff.apply(model, buffer, fedbuff.Options(), Training()), 1 + (2 + 4 / 2) / 2, 1 + 4 / 2
+    )
     assert_values(model, 1, 1)
 
 
@@ -57,12 +60,12 @@ def test_fedbuff_averages_running_statistics_in_place_of_adding_their_changes():
         Arrival(A, fedbuff.Upload(still, {"norm0.variance": torch.tensor([[variance]])}), 8)
         for variance in (0.1, 0.3)
     ]
-    merged = fedbuff.apply(model, buffer, fedbuff.Options())
+    merged = fedbuff.apply(model, buffer, fedbuff.Options(), Training())
     assert merged.tensors()["norm0.variance"].item() == pytest.approx(0.2)
 
 
 def test_fedsat_swaps_a_clients_previous_upload_for_its_new_one():
-    ledger, model = fedsat.LatestUploads(), weights(100, 100)
+    ledger, model = fedsat.LatestUploads(Training()), weights(100, 100)
     for client, upload, expected in [
         (A, Update(weights(4, 0), 30), (4, 0)),
         (B, Update(weights(0, 4), 10), (3, 1)),
@@ -75,7 +78,7 @@ def test_fedsat_swaps_a_clients_previous_upload_for_its_new_one():
 @settings(derandomize=True, max_examples=25, deadline=None)
 @given(st.lists(st.tuples(st.integers(1, 4), st.integers(-9, 9)), min_size=1, max_size=12))
 def test_fedsat_always_holds_the_mean_of_the_latest_uploads(uploads):
-    ledger, model = fedsat.LatestUploads(), weights(5, 5)
+    ledger, model = fedsat.LatestUploads(Training()), weights(5, 5)
     for rows, value in uploads:
         arrival = Arrival(Peer(str(rows), "small"), Update(weights(value, 0), rows), 0)
         model = ledger.merge(model, arrival)
@@ -87,7 +90,7 @@ def test_fedsat_always_holds_the_mean_of_the_latest_uploads(uploads):
 def test_fedsat_moves_by_one_clients_change_in_the_mean_age_of_its_uploads():
     # 32 clients take turns, 10 at work at a time, and each adds 1 to what it downloaded. An upload
     # is in the mean from 10 to 41 arrivals after its download, so a change takes 25.5 arrivals.
-    ledger, models = fedsat.LatestUploads(), [weights(0, 0)] * 10
+    ledger, models = fedsat.LatestUploads(Training()), [weights(0, 0)] * 10
     for turn in range(1000):
         upload = Update(models[-10] + Change(torch.ones(2)), 1)
         models.append(ledger.merge(models[-1], Arrival(Peer(str(turn % 32), "small"), upload, 0)))
@@ -100,7 +103,7 @@ def test_fedbn_shares_all_but_batch_norm_and_averages_equally():
     layers = {name.split(".")[0] for name in fedbn.shared_layers(model)}
     assert layers == {"hidden0", "classifier"}
     uploads = [{"w": Change(torch.tensor([value]))} for value in (1.0, 5.0)]
-    assert fedbn.average({"w": torch.tensor([10.0])}, uploads)["w"].item() == 13
+    assert fedbn.average({"w": torch.tensor([10.0])}, uploads, Training())["w"].item() == 13
 
 
 def test_wafedl_weights_by_balanced_accuracy_and_not_by_rows():
@@ -111,6 +114,7 @@ def test_wafedl_weights_by_balanced_accuracy_and_not_by_rows():
     )
     rows = Rows(torch.tensor([[1.0], [1.0], [1.0], [-1.0]]), torch.tensor([0, 0, 0, 1]))
     fleet = SimpleNamespace(reference={"small": rows}, note=lambda *_: None)
+    fleet.mission = SimpleNamespace(training=Training())
     replies = [Reply(A, Update(right, 1), 1, None), Reply(B, Update(always_first, 99), 1, None)]
     process = wafedl.average_by_accuracy(fleet, replies)
     job = next(process)
