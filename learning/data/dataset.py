@@ -50,7 +50,10 @@ class Caveat(NamedTuple):
 
 @dataclass(frozen=True)
 class Labelled:
-    """Rows by channels, each row's index in `Dataset.classes`, and its working condition."""
+    """Rows by channels, each row's index in `Dataset.classes`, and its working condition.
+
+    `x` may also be [rows, *shape], and uint8. Bytes stay unscaled until they are read.
+    """
 
     x: Float32s
     y: Ints
@@ -102,11 +105,16 @@ class PlatformData:
     scaler: Scaler
     feature_flops: float = 0
     """The work on board that derives one row from raw telemetry."""
+    shape: tuple[int, ...] = ()
+    """Of a row that is a signal, (planes, length), or an image, (planes, height, width).
+
+    `channels` and `scaler` still have an entry for each value, in C order.
+    """
 
 
 @dataclass(frozen=True)
 class Dataset:
-    """All rows are scaled, finite and C-contiguous, at their own platform's width."""
+    """Rows are scaled (but for uint8), finite and C-contiguous, at their own platform's width."""
 
     classes: tuple[str, ...]
     normal: int | None
