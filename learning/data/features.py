@@ -19,8 +19,8 @@ from pydantic import (
     model_validator,
 )
 
+from learning.data.cuts import run_lengths, run_starts
 from learning.data.dataset import Ints, Raw, cached_rows
-from learning.data.splitting.cuts import run_lengths, run_starts
 from learning.inputs.errors import InputError
 
 FLOOR_SHARE = 0.01

@@ -7,6 +7,7 @@ from datetime import datetime
 import numpy as np
 from numpy.typing import NDArray
 
+from learning.data.cuts import groups
 from learning.data.dataset import Dataset, Holder, Ints, Labelled, with_test_rows
 from learning.data.features import saved_features
 from learning.data.live import with_spares
@@ -18,7 +19,6 @@ from learning.data.sources.table.pooling import pool_of
 from learning.data.sources.table.roles import InputFile
 from learning.data.sources.table.stream import StreamedClient, TableStream
 from learning.data.sources.table.stream_labels import Labelling, Series, label_stream
-from learning.data.splitting.cuts import groups
 from learning.data.splitting.holdout import as_stamp
 from learning.data.splitting.partition import members, platform_classes
 from learning.data.splitting.pool import PooledRows, partition_rows
