@@ -1,7 +1,7 @@
 """Telemetry that reaches its satellites during a run, each row at its own time."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, NamedTuple, Protocol
+from typing import NamedTuple, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,17 +9,14 @@ from numpy.typing import NDArray
 from learning.inputs.errors import SettingError
 from learning.inputs.names import listed
 
-if TYPE_CHECKING:
-    from learning.data.dataset import Float32s, Ints
-
 
 class Chunk(NamedTuple):
     """Some rows of one client, in order of time. Times are seconds from the scenario's `start`."""
 
     time_s: NDArray[np.float64]
-    x: "Float32s"
+    x: NDArray[np.float32]
     """Scaled, and with its history, like the platform's other rows."""
-    y: "Ints"
+    y: NDArray[np.int64]
     """The true class."""
     label_s: NDArray[np.float64]
     """When the row joins the client's training rows, with its label: no earlier than `time_s`, and

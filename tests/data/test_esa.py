@@ -91,6 +91,11 @@ def test_each_layout_gives_the_rows_that_were_written(layouts, layout):
     np.testing.assert_allclose(x, expected, atol=6 * esa_layout.NOISE)
 
 
+def test_history_triples_each_platforms_own_channels(layouts, load):
+    small, large = load(layouts["csv"], history=4).platforms.values()
+    assert (small.test.x.shape[1], large.test.x.shape[1]) == (150, 228)
+
+
 def test_the_platforms_have_the_papers_channels_and_modes(layouts, load):
     dataset = load(layouts["csv"], [*HOLDERS, Holder("other", "other")])
     small, large, other = dataset.platforms.values()

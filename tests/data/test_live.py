@@ -130,6 +130,17 @@ def test_rows_arrive_only_after_a_stated_start_that_the_dates_run_past(tmp_path)
     assert same_rows(load(tmp_path, in_seconds, arrival="live"), load(tmp_path, table))
 
 
+def test_an_anomaly_log_may_name_only_later_events(tmp_path):
+    (tmp_path / "log.csv").write_text(
+        "satellite,start,end,fault\nsat-1,2027-01-02 01:00,2027-01-02 01:09,wheel\n"
+    )
+    dataset = load(
+        tmp_path, mission().drop(columns="fault"), label=None, labels=tmp_path / "log.csv"
+    )
+    assert dataset.classes[:2] == ("normal", "wheel")
+    assert dataset.live.events(1e9) == [Event(1, 1, 3600, 4200, 6000)]
+
+
 def test_chosen_faults_and_satellites_stay_out_of_training(tmp_path):
     dataset = load(tmp_path, mission(), new_faults="old", test_clients="sat-1")
     assert dataset.classes[:4] == ("normal", "cell", "wheel", "old")
