@@ -50,7 +50,7 @@ def prepare(scenario: Scenario) -> Setup:
             scenario,
             scenario.horizon_s,
             scenario.platforms,
-            load_dataset(scenario.data, holders, scenario.seed),
+            load_dataset(scenario.data, holders, scenario.seed, scenario.start),
             _method(scenario),
             scenario.seed,
         )

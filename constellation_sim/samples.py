@@ -44,7 +44,7 @@ def _dataset(run: Run, scenario_file: Path | str | None) -> Dataset:
         for file in input_files(data):
             if not file.is_file() or checksum(file) not in recorded:
                 raise InputError(f"{file}: is not the file that the run read")
-        dataset = load_dataset(data, _holders(run), run.summary["seed"])
+        dataset = load_dataset(data, _holders(run), run.summary["seed"], scenario.start)
     if classes_table(dataset).to_numpy().tolist() != run.classes.to_numpy().tolist():
         raise InputError(f"{path}: gives the clients other rows than those in classes.csv")
     return dataset

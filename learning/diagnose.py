@@ -39,7 +39,12 @@ def diagnose(
         channels = index.platforms[name].channels
         try:
             readable[name] = read_rows(
-                file, channels, index.reading, variable=variable, sample_rate_hz=sample_rate_hz
+                file,
+                channels,
+                index.reading,
+                platform=name,
+                variable=variable,
+                sample_rate_hz=sample_rate_hz,
             )
         except InputError as error:
             errors.append(error)
