@@ -71,7 +71,8 @@ def scaled_dataset(
             scaler = _by_range(training, window) if scaling == "range" else _as_it_is(training)
         if constant:
             notes.append(f"Constant in the training rows of platform {name}: {listed(constant)}.")
-        if scaling != "none" and (flattened := _flattened(training, scaler, channels)):
+        can_flatten = scaling != "none" and training[0].dtype != np.uint8
+        if can_flatten and (flattened := _flattened(training, scaler, channels)):
             notes.append(
                 f"A few extreme values set the scale of {listed(flattened)} on platform {name}, "
                 "so that the other rows hardly differ. Check for fill values such as -9999."

@@ -1,5 +1,6 @@
 """`fetch` against a server of the test's own: right files, and no byte thrown away."""
 
+import gzip
 import hashlib
 import io
 import json
@@ -17,7 +18,7 @@ import pytest
 from scipy.io import savemat
 
 from constellation_sim.fetch import catalogue as fetch_catalogue
-from constellation_sim.fetch import download
+from constellation_sim.fetch import download, mnist
 from constellation_sim.fetch.catalogue import find_package
 from constellation_sim.fetch.data_sets import fetch
 from learning.data.checksum import Checksum
@@ -315,3 +316,26 @@ def test_a_mistaken_request_is_refused_before_any_download(server, name, options
 def test_each_data_set_that_a_message_offers_is_fetched_over_https(name):
     files = find_package(name, None).files
     assert {file.address.partition(":")[0] for file in files} == {"https"}
+
+
+def test_mnist_becomes_one_npz_file(server, monkeypatch):
+    random, arrays = np.random.default_rng(0), {}
+    for key, (name, _) in dict(mnist.FILES).items():
+        shape = (3, 28, 28) if key.startswith("x") else (3,)
+        arrays[key] = random.integers(0, 256, shape, np.uint8)
+        header = bytes([0, 0, 8, len(shape)]) + b"".join(n.to_bytes(4, "big") for n in shape)
+        server.files[name] = gzip.compress(header + arrays[key].tobytes())
+        monkeypatch.setitem(mnist.FILES, key, (name, hashlib.md5(server.files[name]).hexdigest()))
+    for _ in range(2):
+        file = fetch("mnist", mirror=server.address)
+    assert (file, len(server.asked)) == (Path("data/mnist/mnist.npz"), 4)
+    with np.load(file) as saved:
+        assert all(np.array_equal(saved[key], arrays[key]) for key in arrays)
+    file.write_text("mine")
+    with pytest.raises(InputError, match="this is not MNIST's arrays"):
+        fetch("mnist", mirror=server.address)
+
+
+def test_mnists_test_files_have_the_recorded_checksums(outside):
+    published = [r for r in find_package("mnist", None).files if r.name.startswith("t10k")]
+    assert [r.is_good(outside / "data" / "mnist" / r.name) for r in published] == [True, True]
