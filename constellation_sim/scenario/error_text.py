@@ -103,6 +103,8 @@ def _worded(
     }
     for key, found in by_key.items():
         telling = [error for error in found if not _wanted_form(error)]
+        if len(found) > 1 and not isinstance(found[0]["input"], str):  # a number is no wrong word
+            telling = [error for error in telling if error["type"] != "literal_error"]
         if key in enclosing or (found[0]["type"] == "missing" and key in meant):
             continue
         if telling:
