@@ -1,12 +1,14 @@
 """What every data source produces: each client's rows, and each platform's test rows."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
+
+from learning.data.live import Live
 
 Float32s = NDArray[np.float32]
 Ints = NDArray[np.int64]
@@ -95,6 +97,8 @@ class PlatformData:
     reference: Labelled
     """Rows that the relay holds from launch, apart from all clients' rows and test rows."""
     scaler: Scaler
+    feature_flops: float = 0
+    """The work on board that derives one row from raw telemetry."""
 
 
 @dataclass(frozen=True)
@@ -115,3 +119,17 @@ class Dataset:
     reading: Mapping[str, Any] = field(default_factory=dict)
     """JSON values that tell `diagnose` how to turn a new file into rows, such as the window."""
     caveats: tuple[Caveat, ...] = ()
+    live: Live | None = None
+    """The rows that arrive during the run, if any do. The clients then hold only the archive."""
+
+
+def with_test_rows(dataset: Dataset, more: Iterable[tuple[str, Labelled]]) -> Dataset:
+    """The data set with more test rows, which are scaled already, and each name their platform."""
+    tests = {name: [data.test] for name, data in dataset.platforms.items()}
+    for name, rows in more:
+        tests[name].append(rows)
+    platforms = {}
+    for name, own in tests.items():
+        test = Labelled(np.concatenate([a.x for a in own]), np.concatenate([a.y for a in own]))
+        platforms[name] = replace(dataset.platforms[name], test=test)
+    return replace(dataset, platforms=platforms)

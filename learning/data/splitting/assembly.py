@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from learning.data.audit.copies import repeat_notes
 from learning.data.cuts import groups, thin
 from learning.data.dataset import ClientData, Dataset, Holder, Ints, Labelled, Raw
+from learning.data.features import Recipe
 from learning.data.scaling import RawPlatform, scaled_dataset
 from learning.data.settings import SourceSettings
 from learning.data.splitting.partition import members
@@ -36,7 +37,9 @@ class Placement:
     """Test and reference rows came from a client too, and belong to its platform."""
     fixed_test: bool = False
     """The data chose the test rows, so all are kept."""
+    fewest_classes: int = 2
     window: int = 1
+    recipe: Recipe | None = None
     condition: Ints | None = None
     client_conditions: Sequence[tuple[int, ...]] | None = None
 
@@ -50,7 +53,7 @@ def assemble(
 ) -> Dataset:
     """The data set, with `rows_per_client` applied, and without classes that no platform has."""
     used = sorted({label for labels in placed.classes_by_platform.values() for label in labels})
-    if len(used) < 2:
+    if len(used) < placed.fewest_classes:
         names = listed(placed.classes[label] for label in used)
         raise InputError(f"the data hold only the class {names}; diagnosis needs two or more")
     renumbered = np.searchsorted(used, np.arange(len(placed.classes)))
@@ -96,7 +99,9 @@ def assemble(
         notes = [*notes, "No class is the normal one (data.normal), so all count as faults."]
     classes = [placed.classes[label] for label in used]
     notes = [*notes, *repeat_notes(classes, clients, platforms)]
-    return scaled_dataset(classes, normal, clients, platforms, notes=notes, window=placed.window)
+    return scaled_dataset(
+        classes, normal, clients, platforms, notes=notes, window=placed.window, recipe=placed.recipe
+    )
 
 
 def check_classes(
