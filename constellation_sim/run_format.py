@@ -1,12 +1,14 @@
 """What those who write a run folder and those who read it agree on: columns, causes and endings."""
 
 _COLUMNS = {
+    "alarms": "node start_s end_s diagnosis is_false",
     "classes": "node class rows",
     "clients": "node platform turns bytes_up bytes_down accuracy",
     "compute": "node round kind start_s end_s",
     "confusion": "model true predicted rows",
     "contacts": "link a b start_s end_s",
     "energy": "node compute_wh sending_wh idle_wh solar_wh lowest_battery_wh waiting_s",
+    "events": "node fault start_s end_s alarm_s named_s",
     "failures": "time_s round node cause",
     "links": "link sender_group receiver_group contact_s busy_s use bytes throughput_mbps",
     "messages": "message round kind origin destination direction bytes fate sent_s arrival_s hops"
@@ -17,6 +19,7 @@ _COLUMNS = {
     "rounds": "round phase start_s end_s participants bytes_up bytes_down",
     "samples": "platform class sample channel value",
     "scores": "time_s round bytes_total",
+    "spread": "fault node onset_s labelled_s known_s recall",
     "transfers": "message round kind origin destination sender receiver queued_s start_s end_s"
     " arrival_s bytes repeated_bytes link acquire_s hop direction",
 }

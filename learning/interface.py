@@ -15,6 +15,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, TypeAlias, TypeVar
 
 import numpy as np
 
+from learning.guard import Guard
 from learning.mission import Mission, classes_in
 from learning.models.networks import Network
 from learning.rows import Rows
@@ -124,13 +125,15 @@ class Client:
     name, platform
         As in its `Peer`.
     rows, validation
-        Its training and its validation rows.
+        Its training and its validation rows. In a live mission, `rows` grows at its end.
     state
         Kept between steps. Replace its entries; never change one in place.
     random
         This step's seeded stream.
     deployed
         What it diagnoses with, which is at first its initial weights.
+    guard
+        The guard that this step has deployed, if any.
     notes
         What `note` has logged in this step.
     """
@@ -143,6 +146,7 @@ class Client:
     state: dict[str, Any]
     random: np.random.Generator
     deployed: Weights
+    guard: Guard | None = None
     notes: list[Note] = field(default_factory=list)
 
     @property
@@ -155,15 +159,17 @@ class Client:
         """The classes of its own training rows."""
         return classes_in(self.rows.y.numpy())
 
-    def deploy(self, weights: Weights) -> None:
+    def deploy(self, weights: Weights, guard: Guard | None = None) -> None:
         """Diagnose with these weights from this simulated moment. Only they are scored.
 
         Parameters
         ----------
         weights
             Those of a network that can read its rows.
+        guard
+            What answers `unknown` from now on. Without it, the one that the node has stays.
         """
-        self.deployed = weights
+        self.deployed, self.guard = weights, guard or self.guard
 
     def note(self, name: str, value: float) -> None:
         """Log a number in notes.csv.
@@ -549,7 +555,22 @@ class Satellite(Node, Protocol):
 
     @property
     def rows(self) -> Rows:
-        """Its training rows."""
+        """Its training rows. In a live mission they grow, at their end."""
+
+    def new_rows(self, timeout_s: float | None = None) -> Process[Rows | None]:
+        """Wait until rows, with their labels, have joined `rows` since the last call.
+
+        Parameters
+        ----------
+        timeout_s
+            The longest wait.
+
+        Returns
+        -------
+        Rows or None
+            Those rows, of which there may be none after the timeout. None, at once, where the
+            mission is not live.
+        """
 
     @property
     def validation(self) -> Rows:
@@ -567,13 +588,15 @@ class Satellite(Node, Protocol):
     def deployed(self) -> Weights:
         """What it diagnoses with, which is at first its initial weights."""
 
-    def deploy(self, weights: Weights) -> None:
+    def deploy(self, weights: Weights, guard: Guard | None = None) -> None:
         """Diagnose with these weights from now on. Only they are scored.
 
         Parameters
         ----------
         weights
             Those of a network that can read its rows.
+        guard
+            What answers `unknown` from now on. Without it, the one that the node has stays.
         """
 
 

@@ -60,6 +60,9 @@ class Mission:
         The scenario's `training`, with the method's overrides.
     seed
         The run's seed.
+    is_live
+        Whether rows arrive during the run. Then the last classes are spare outputs, with no names,
+        that new faults take.
     """
 
     classes: tuple[str, ...]
@@ -70,6 +73,7 @@ class Mission:
     relay_network: Network
     training: Training
     seed: int
+    is_live: bool = False
     _initial: dict[Network, Weights] = field(default_factory=dict)
 
     @classmethod
@@ -105,8 +109,9 @@ class Mission:
             most_rows[client.platform] |= Counter(
                 dict(enumerate(np.bincount(client.train.y).tolist()))
             )
+        spares = dataset.live.new_classes if dataset.live else ()
         return cls(
-            dataset.classes,
+            tuple(f"class {n}" if n in spares else name for n, name in enumerate(dataset.classes)),
             dataset.normal,
             {name: _network(platforms[name], name, own, classes) for name, own in channels.items()},
             {
@@ -117,6 +122,7 @@ class Mission:
             _network(platforms[relay], relay, all_channels(channels.values()), classes),
             training,
             seed,
+            dataset.live is not None,
         )
 
     def initial_weights(self, network: Network) -> Weights:
@@ -135,6 +141,24 @@ class Mission:
         if network not in self._initial:
             self._initial[network] = Weights.initial(network, self.seed)
         return self._initial[network]
+
+    def is_initial(self, weights: Weights) -> bool:
+        """Tell weights that have never been trained.
+
+        Parameters
+        ----------
+        weights
+            Any, also a copy that has come in a message.
+
+        Returns
+        -------
+        bool
+            Whether they are what `initial_weights` has given, but for a codec's rounding.
+        """
+        start = self._initial.get(weights.network)
+        if start is None:
+            return False
+        return bool((weights.values - start.values).abs().max() <= start.values.abs().max() / 255)
 
     def initial_models(self) -> dict[str, Weights]:
         """The weights with which the platforms' networks start.

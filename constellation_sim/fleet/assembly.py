@@ -65,6 +65,12 @@ def assemble(
         raise SettingError("groups", f"{method.name} needs a relay; give one group `role: relay`")
     if method.training.rounds == "unlimited" and setup.horizon_s == math.inf:
         raise SettingError("duration_h", "missing; unlimited rounds go on until then, so add it")
+    if dataset.live and setup.horizon_s == math.inf:
+        raise SettingError(
+            "duration_h",
+            "missing; the data run past `start`, so they arrive during the run. Add the hours to "
+            "fly, or set data.arrival: archive to have all rows on board at launch",
+        )
     lead_platform = sites[0].platform if sites else None
     mission = Mission.of(dataset, setup.platforms, lead_platform, method.training, setup.seed)
 
@@ -118,10 +124,10 @@ def assemble(
             gflops = nodes[relay.node].compute_gflops or gflops
             host = RelayHost(world, relay, gflops, reference, turns, regions)
             host.is_alone = not (regional or method.satellite)
-            programs.launch(host, program, method.options)
+            programs.add(host, program, method.options)
     if method.satellite:
         for satellite in satellites:
-            programs.launch(ClientHost(world, satellite), method.satellite, method.options)
+            programs.add(ClientHost(world, satellite), method.satellite, method.options)
     return world, programs
 
 

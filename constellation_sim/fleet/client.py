@@ -6,11 +6,13 @@ from typing import Any
 from constellation_sim.fleet.journal import Diverged, Failure
 from constellation_sim.fleet.node import Host
 from constellation_sim.fleet.progress import NodeFailedError
-from constellation_sim.fleet.steps import ClientState, duration_s, job_requests
+from constellation_sim.fleet.steps import ClientState, job_requests
 from constellation_sim.fleet.world import World
+from learning.guard import Guard
 from learning.interface import Process
 from learning.jobs import DivergedError
 from learning.models.networks import Network
+from learning.rows import Rows
 from learning.seeds import stream
 from learning.weights import Weights
 
@@ -22,8 +24,20 @@ class ClientHost(Host):
         random = stream(world.mission.seed, "program", satellite.peer.name)
         super().__init__(world, satellite.endpoint, random)
         self.name, self.platform = satellite.peer
-        self.rows, self.validation = satellite.rows, satellite.validation
-        self._satellite = satellite
+        self.validation = satellite.validation
+        self._satellite, self._rows_seen = satellite, len(satellite.rows)
+
+    @property
+    def rows(self) -> Rows:
+        return self._satellite.rows
+
+    def new_rows(self, timeout_s: float | None = None) -> Process[Rows | None]:
+        if (growth := self._satellite.growth) is None:
+            return None
+        if len(self.rows) == self._rows_seen:
+            yield growth if timeout_s is None else growth | self._env.timeout(timeout_s)
+        new, self._rows_seen = self.rows[self._rows_seen :], len(self.rows)
+        return new
 
     @property
     def network(self) -> Network:
@@ -37,8 +51,8 @@ class ClientHost(Host):
     def deployed(self) -> Weights:
         return self._satellite.deployed
 
-    def deploy(self, weights: Weights) -> None:
-        self._world.observer.deploy_on(self._satellite, weights)
+    def deploy(self, weights: Weights, guard: Guard | None = None) -> None:
+        self._world.observer.deploy_on(self._satellite, weights, guard)
 
     def _work(self, request: object) -> Process[Any]:
         world, satellite, round = self._world, self._satellite, self.round
@@ -59,8 +73,7 @@ class ClientHost(Host):
         with world.exchange.computer(satellite).request() as free:
             yield free
             for _, flops, kind in submitted:
-                seconds = duration_s(flops, satellite.gflops)
-                if not (yield world.network.work(satellite.node, seconds, kind, round)):
+                if not (yield world.exchange.charge(satellite, flops, kind, round)):
                     raise NodeFailedError
         values = [result() for result, _, _ in submitted]
         return values if isinstance(request, list) else values[0]

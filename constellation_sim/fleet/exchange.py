@@ -11,9 +11,10 @@ import simpy
 
 from constellation_sim.fleet.journal import Cause, Failure, Journal, Noted, Payload, Undelivered
 from constellation_sim.fleet.observer import Observer
-from constellation_sim.fleet.steps import Call, ClientState, Steps, duration_s
+from constellation_sim.fleet.steps import Call, ClientState, Steps
 from constellation_sim.fleet.transport import Endpoint, Transport
 from constellation_sim.network.network import CommunicationNetwork
+from learning.guard import Guard
 from learning.interface import Process, Reply, Step
 from learning.messages import Packet
 from learning.weights import Weights
@@ -80,6 +81,10 @@ class Exchange:
     def computer(self, satellite: ClientState) -> simpy.Resource:
         """A client's steps and its own program take turns on it."""
         return self._computers[satellite]
+
+    def charge(self, satellite: ClientState, flops: float, kind: str, round: int) -> simpy.Event:
+        """True once the client has done this work, or False if it fails for good first."""
+        return self._network.work(satellite.node, satellite.duration_s(flops), kind, round)
 
     def send(
         self, inbox: Inbox, satellite: ClientState, step: Step, message: Any, round: int
@@ -156,25 +161,29 @@ class Exchange:
         self._journal.given_up.add(name)
 
     def _work(self, call: Call) -> Process[Cause | None]:
-        """Replay the step's computed, and commit the client's new state if it completes."""
+        """Replay a computed step, and commit the client's new state if it completes."""
         satellite = call.satellite
         with self.computer(satellite).request() as free:
             yield free
             computed = self._steps.computed(call)
-            for deployed, kind, flops in computed.charges:
-                self._deploy(call, deployed)
-                seconds = duration_s(flops, satellite.gflops)
-                if not (yield self._network.work(satellite.node, seconds, kind, call.round)):
+            latest = computed.basis.deployed
+
+            def deploy(weights: Weights, guard: Guard | None) -> None:
+                """A step that deploys nothing leaves alone what the client's program has."""
+                nonlocal latest
+                changed, latest = weights is not latest, weights
+                self._observer.deploy_on(
+                    satellite, weights if changed else satellite.deployed, guard
+                )
+
+            for deployed, guard, kind, flops in computed.charges:
+                deploy(deployed, guard)
+                if not (yield self.charge(satellite, flops, kind, call.round)):
                     return Undelivered.LOST
         if computed.failure:
             return computed.failure
-        self._deploy(call, computed.client.deployed)
+        deploy(computed.client.deployed, computed.client.guard)
         satellite.state = computed.client.state
         moment = (self._env.now, call.round, satellite.peer.name)
         self._journal.notes += [Noted(*moment, *note) for note in computed.client.notes]
         return None
-
-    def _deploy(self, call: Call, weights: Weights) -> None:
-        """A step that deploys nothing leaves alone what the client's program has deployed."""
-        if call.computed and weights is not call.computed.basis.deployed:
-            self._observer.deploy_on(call.satellite, weights)

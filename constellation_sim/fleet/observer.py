@@ -1,7 +1,7 @@
 """Watch what the nodes deploy, and score it at a bounded rate, at no cost to the simulation."""
 
 from collections import deque
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
 import simpy
@@ -9,6 +9,7 @@ import simpy
 from constellation_sim.fleet.journal import Journal
 from constellation_sim.fleet.steps import ClientState
 from constellation_sim.network.network import CommunicationNetwork
+from learning.guard import Guard
 from learning.pending import Backlog
 from learning.scoring.scores import Scorer, Scores
 from learning.weights import Weights
@@ -41,6 +42,7 @@ class Observer:
         self.asynchronous = False
         """Whether the relay takes replies one by one. Then its rounds mean nothing to scoring."""
         self.watching = True
+        self.on_deployed: Callable[[ClientState, float], None] = lambda satellite, time_s: None
         self._env, self._network, self._satellites = env, network, satellites
         self._scorer, self._journal, self._backlog = scorer, journal, backlog
         self._relays: dict[int, dict[str, Weights]] = {}
@@ -68,9 +70,12 @@ class Observer:
         else:
             self._deployed()
 
-    def deploy_on(self, satellite: ClientState, weights: Weights) -> None:
-        if weights is not satellite.deployed:
-            satellite.deployed = weights
+    def deploy_on(self, satellite: ClientState, weights: Weights, guard: Guard | None) -> None:
+        before = satellite.deployed, satellite.guard
+        satellite.deployed, satellite.guard = weights, guard or satellite.guard
+        if before != (satellite.deployed, satellite.guard):
+            self.on_deployed(satellite, self._env.now)
+        if weights is not before[0]:
             self._deployed()
 
     def end_round(self, round: int) -> None:

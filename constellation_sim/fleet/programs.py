@@ -24,15 +24,20 @@ class Programs:
     def __init__(self, world: World, start: Callable[[Process[None]], None]) -> None:
         self.hosts: list[Host] = []
         self._world, self._start = world, start
+        self._programs: list[Process[None]] = []
         self._running: set[Host] = set()
         self._failed: set[Host] = set()
         self._ending: Ending | None = None
         self._held_since_s: float | None = None
 
-    def launch(self, host: Host, program: Callable[[Any, Any], Any], options: object) -> None:
+    def add(self, host: Host, program: Callable[[Any, Any], Any], options: object) -> None:
         self.hosts.append(host)
         self._running.add(host)
-        self._start(self._run(host, program(host, options)))
+        self._programs.append(program(host, options))
+
+    def start(self) -> None:
+        for host, program in zip(self.hosts, self._programs, strict=True):
+            self._start(self._run(host, program))
 
     def _run(self, host: Host, program: Process[None]) -> Process[None]:
         journal = self._world.journal

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from functools import partial
 from typing import NamedTuple
 
 import pandas as pd
@@ -10,6 +11,8 @@ import simpy
 
 from constellation_sim.fleet.assembly import Setup, assemble
 from constellation_sim.fleet.journal import Journal
+from constellation_sim.fleet.live.flight import Flight
+from constellation_sim.fleet.live.report import MissionLog
 from constellation_sim.fleet.programs import NO_ROUTE
 from constellation_sim.fleet.progress import EndedError, Ending, Progress
 from constellation_sim.fleet.relay import RelayHost
@@ -31,9 +34,11 @@ class RunOutcome:
     end_s: float
     journal: Journal
     network_tables: dict[str, pd.DataFrame]
+    """And those of a live mission."""
     satellites: list[ClientState]
     server: Mapping[str, Weights]
     scores: Scores
+    mission: MissionLog
 
 
 class Rehearsal(NamedTuple):
@@ -48,6 +53,9 @@ class Simulation:
     def __init__(self, setup: Setup, trainer: Trainer) -> None:
         self._setup, self._trainer = setup, trainer
         self._result: Ending | Exception | None = None
+        self._flies_on = False
+        """Whether the run goes on to the horizon after its method, as a live mission does."""
+        self._methods_ending: Ending | None = None
         self._world, self._programs = assemble(setup, trainer, self._start)
         self._env, self._journal = self._world.env, self._world.journal
         self._satellites = list(self._world.satellites.values())
@@ -61,12 +69,17 @@ class Simulation:
                 shown = logged
                 progress(self._progress())
 
+        flight = Flight(self._world, self._setup.dataset, partial(self._start, self._env))
+        self._flies_on = self._setup.dataset.live is not None
         ending = self._play(show)
         self._trainer.stop.clear()  # jobs that have been charged still owe their results
-        tables = self._world.network.finish()
+        mission = flight.finish(to_the_end=self._env.now >= self._setup.horizon_s)
+        tables = self._world.network.finish() | mission.tables
         scores, server = observer.finish(), observer.server
         journal.failures.sort(key=lambda failure: failure.time_s)
-        return RunOutcome(ending, self._env.now, journal, tables, self._satellites, server, scores)
+        return RunOutcome(
+            ending, self._env.now, journal, tables, self._satellites, server, scores, mission
+        )
 
     def rehearse(self, most_messages: float) -> Rehearsal:
         """Run without scoring, until the end or the first round to begin after so many messages."""
@@ -85,6 +98,7 @@ class Simulation:
         return Rehearsal(ending, self._env.now, journal, messages, self._world.observer.server)
 
     def _play(self, after_each_event: Callable[[], None]) -> Ending:
+        self._programs.start()
         while self._result is None:
             self._advance()
             after_each_event()
@@ -100,18 +114,25 @@ class Simulation:
         env, horizon_s = self._env, self._setup.horizon_s
         if self._trainer.stop.is_set():
             self._result = Ending("interrupted")
-        elif ending := self._programs.ending():
-            self._result = ending
+        elif not self._methods_ending and (ending := self._programs.ending()):
+            self._end_method(ending)
         elif env.peek() < math.inf and env.peek() <= horizon_s:
             env.step()
         elif horizon_s < math.inf and (env.peek() < math.inf or self._world.network.waiting()):
             if env.now < horizon_s:
                 env.run(until=horizon_s)
-            as_asked = self._setup.method.training.rounds == "unlimited"
+            unlimited = self._setup.method.training.rounds == "unlimited"
+            as_asked = unlimited or (self._flies_on and not self._world.observer.in_round)
             ending = Ending("finished") if as_asked else Ending("horizon", self._waits())
-            self._result = self._stranded() or ending
+            self._result = self._methods_ending or self._stranded() or ending
         else:
             self._result = Ending("stalled", self._waits())
+
+    def _end_method(self, ending: Ending) -> None:
+        if self._flies_on:
+            self._methods_ending = ending
+        else:
+            self._result = ending
 
     def _stranded(self) -> Ending | None:
         relays = [host for host in self._programs.hosts if isinstance(host, RelayHost)]
@@ -141,7 +162,7 @@ class Simulation:
             try:
                 yield from process
             except EndedError as ended:
-                self._result = ended.args[0]
+                self._end_method(ended.args[0])
             except StoppedError:
                 self._result = Ending("interrupted")
             except Exception as error:

@@ -1,7 +1,7 @@
 """Compute clients' steps ahead of simulated time, so that many can train as one stack.
 
 A step depends only on its client's state and its message. So when one result is needed, every step
-under way is computed with it, as a computed that the exchange later replays in simulated time.
+under way is computed with it, as a record that the exchange later replays in simulated time.
 """
 
 from collections import defaultdict
@@ -9,13 +9,17 @@ from collections.abc import Generator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from itertools import takewhile
+from operator import is_
 from typing import Any, NamedTuple
 
 import numpy as np
+import simpy
 
 from constellation_sim.fleet.journal import Diverged
 from constellation_sim.fleet.transport import Endpoint
 from learning.data.dataset import ClientData, Scaler
+from learning.guard import Guard, answer_flops
+from learning.inputs.errors import SettingError
 from learning.interface import Client, Peer, Process, Step
 from learning.jobs import DivergedError, Job
 from learning.mission import Mission
@@ -44,6 +48,11 @@ class ClientState:
     state: dict[str, Any] = field(default_factory=dict)
     steps_sent: int = 0
     turns: int = 0
+    guard: Guard | None = None
+    growth: simpy.Event | None = None
+    """In a live mission, fires when it next gets labelled rows."""
+    stream: tuple[float, float] = (0.0, 0.0)
+    """The rows that it diagnoses in a second, and the FLOPs of deriving one."""
 
     def __post_init__(self) -> None:
         channels = self.deployed.network.channels
@@ -51,11 +60,29 @@ class ClientState:
         self.validation = Rows.of(self.data.validation, channels, self.scaler)
         self.endpoint = Endpoint(self.peer, self.node, Telemetry([self.rows.x, self.validation.x]))
 
+    def hold(self, rows: Rows) -> None:
+        self.rows = rows
+        self.endpoint.telemetry = Telemetry([rows.x, self.validation.x])
+
+    def duration_s(self, flops: float) -> float:
+        """On what is left of its computer beside the diagnosis of its stream."""
+        rate, row_flops = self.stream
+        if not (self.gflops and rate):
+            return duration_s(flops, self.gflops)
+        load = rate * (row_flops + answer_flops(self.deployed, self.guard)) / 1e9
+        if load >= self.gflops:
+            raise SettingError(
+                f"platforms.{self.peer.platform}.compute_gflops",
+                f"diagnosing its stream alone takes {self.peer.name} {load:.3g} GFLOP/s; raise it",
+            )
+        return duration_s(flops, self.gflops - load)
+
 
 class Charge(NamedTuple):
     """Work on board, and what the client has deployed by the time that it begins."""
 
     deployed: Weights
+    guard: Guard | None
     kind: str
     flops: float
 
@@ -65,9 +92,10 @@ class Basis(NamedTuple):
 
     state: dict[str, Any]
     deployed: Weights
+    rows: Rows
 
     def holds_for(self, satellite: ClientState) -> bool:
-        return self.state is satellite.state and self.deployed is satellite.deployed
+        return all(map(is_, self, (satellite.state, satellite.deployed, satellite.rows)))
 
 
 @dataclass
@@ -92,6 +120,7 @@ class Call:
     number: int
     """Counts the steps sent to this client."""
     computed: ComputedStep | None = None
+    has_begun: bool = False
 
     @property
     def kind(self) -> str:
@@ -138,9 +167,13 @@ class Steps:
 
     def computed(self, call: Call) -> ComputedStep:
         """A step that was computed from a state that never came about is computed again."""
-        if call.computed and not call.computed.basis.holds_for(call.satellite):
-            for stale in self._queued[call.satellite]:
-                stale.computed, self._uncomputed[stale] = None, None
+        if self._is_stale(call):
+            # New rows come to many clients at once, and their steps should still stack.
+            for queue in self._queued.values():
+                if queue and self._is_stale(queue[0]):
+                    for stale in queue:
+                        stale.computed, self._uncomputed[stale] = None, None
+        call.has_begun = True
         if call.computed is None:
             self._backlog.run()
             while self._uncomputed:
@@ -151,14 +184,20 @@ class Steps:
         assert call.computed
         return call.computed
 
+    def _is_stale(self, call: Call) -> bool:
+        computed = None if call.has_begun else call.computed
+        return computed is not None and not computed.basis.holds_for(call.satellite)
+
     def _basis(self, call: Call) -> Basis | None:
         """What the client's earlier steps will leave. None until they have been computed."""
-        basis = Basis(call.satellite.state, call.satellite.deployed)
+        basis = Basis(call.satellite.state, call.satellite.deployed, call.satellite.rows)
         for earlier in takewhile(lambda each: each is not call, self._queued[call.satellite]):
             if earlier.computed is None:
                 return None
             if not earlier.computed.failure:
-                basis = Basis(earlier.computed.client.state, earlier.computed.client.deployed)
+                basis = Basis(
+                    earlier.computed.client.state, earlier.computed.client.deployed, basis.rows
+                )
         return basis
 
     def _compute(self, calls: Mapping[Call, Basis]) -> None:
@@ -183,7 +222,7 @@ class Steps:
         client = Client(
             mission,
             *satellite.peer,
-            satellite.rows,
+            basis.rows,
             satellite.validation,
             dict(basis.state),
             random,
@@ -199,7 +238,9 @@ class Steps:
             while True:
                 request = process.send(value)
                 done = yield job_requests(request, mission.training.learning_rate, random)
-                computed.charges += [Charge(client.deployed, d.kind, d.flops) for d in done]
+                computed.charges += [
+                    Charge(client.deployed, client.guard, d.kind, d.flops) for d in done
+                ]
                 value = results_of(request, done)
         except StopIteration as returned:
             computed.reply = returned.value

@@ -1,5 +1,6 @@
 """The network as a fleet sees it: send a message, compute, ask who is next, and take the logs."""
 
+import math
 from collections.abc import Callable
 from functools import cache, partial
 
@@ -147,6 +148,15 @@ class CommunicationNetwork:
         """The share of its capacity that the node's battery holds. Without a battery, 1."""
         self._timers.catch_up()
         return self._batteries.charge(node)
+
+    def downtimes(self, node: int) -> list[tuple[float, float]]:
+        """The starts and ends of the node's spells out of service so far."""
+        self._timers.catch_up()
+        return [
+            (each.start_s, math.inf if each.end_s is None else each.end_s)
+            for each in self._availability.log
+            if each.target == (None, node)
+        ]
 
     def is_sunlit(self, node: int) -> bool:
         """On the ideal network, always."""

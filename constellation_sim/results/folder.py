@@ -212,12 +212,14 @@ class Run:
     summary: dict[str, Any] = field(repr=False)
     read_samples: "SampleReader | None" = field(default=None, repr=False)
 
+    alarms = _Table()
     classes = _Table()
     clients = _Table()
     compute = _Table()
     confusion = _Table()
     contacts = _Table()
     energy = _Table()
+    events = _Table()
     failures = _Table()
     links = _Table()
     messages = _Table()
@@ -226,7 +228,13 @@ class Run:
     outages = _Table()
     rounds = _Table()
     scores = _Table()
+    spread = _Table()
     transfers = _Table()
+
+    @property
+    def is_live(self) -> bool:
+        """Whether telemetry arrived during the run. Only then has it events, alarms and spread."""
+        return "event_recall" in self.summary
 
     @property
     def caveats(self) -> list[str]:

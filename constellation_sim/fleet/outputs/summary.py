@@ -38,6 +38,7 @@ def run_summary(
         "bytes_end_to_end": int(delivered["bytes"].sum()),
         "raw_rows_sent": int(departed["raw_rows"].sum()),
         **scores,
+        **outcome.mission.figures,
         "server_macro_recall": scores["server_balanced_accuracy"],
         "majority_accuracy": majority_accuracy(setup.dataset),
         "turns": {"min": min(turns), "median": median(turns), "max": max(turns)},
