@@ -5,14 +5,10 @@ from typing import Any
 
 from constellation_sim.cli.terminal import named, say, say_table, say_where
 from constellation_sim.fleet.progress import Progress
-from constellation_sim.plots.units import counted, duration, megabytes, percent
+from constellation_sim.reports.units import counted, duration, megabytes, percent
 from constellation_sim.results.folder import Run
+from constellation_sim.run_format import ENDINGS
 
-_ENDINGS = {
-    "finished": "finished",
-    "horizon": "ran out of time (duration_h)",
-    "interrupted": "was interrupted",
-}
 _SCORES = {
     "Server": {
         "server_accuracy": "accuracy",
@@ -30,8 +26,9 @@ _SCORES = {
 
 def progress_words(now: Progress) -> str:
     accuracy = "" if now.accuracy is None else f", accuracy {percent(now.accuracy)}"
+    of = f"/{now.rounds}" if now.rounds else ""
     return (
-        f"{duration(now.time_s)} simulated, round {now.round}/{now.rounds}{accuracy}, "
+        f"{duration(now.time_s)} simulated, round {now.round}{of}{accuracy}, "
         f"{megabytes(now.bytes_total)}"
     )
 
@@ -40,7 +37,7 @@ def say_summary(run: Run) -> None:
     summary = run.summary
     for caveat in run.caveats:
         say(caveat)
-    ending = _ENDINGS.get(summary["stop_reason"], summary["stop_reason"])
+    ending = ENDINGS[summary["stop_reason"]]
     rounds = f"{counted(summary['rounds'], 'round')} and " if summary["rounds"] else ""
     say(
         f"{summary['method']} on {summary['name']} {ending} after {rounds}"

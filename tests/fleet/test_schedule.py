@@ -54,6 +54,22 @@ def test_one_outage_cannot_stretch_the_final_delivery(waiting, target):
     assert "did not reach 'sat-1'" in run.summary["warnings"][-1]
 
 
+@pytest.mark.parametrize("method", ["fedisl", "gossip", "sketch", "fedbuff"])
+def test_nor_can_it_stretch_any_other_kind_of_method(method):
+    away = {"away": {"nodes": ["sat-1"], "start_h": 1e-6, "duration_h": 150}}
+    slow = {"link": PASSES, "platform": {"compute_gflops": 1e-3}, "horizon_h": 200}
+    summary = simulate(method, network={"outages": away}, quorum=2, **slow).summary
+    assert summary["stop_reason"] == "finished"
+    assert summary["sim_time_s"] < 48 * 3600
+    assert summary["without_final_model"] == ["sat-1"]
+
+
+@pytest.mark.parametrize("method", ["fedavg", "fedisl", "sketch"])
+def test_a_method_that_reaches_nobody_has_not_finished(method):
+    summary = simulate(method, link={"rate_mbps": 1, "max_range_km": 100}, horizon_h=2).summary
+    assert summary["stop_reason"] == "stalled"
+
+
 def test_without_a_quorum_or_a_deadline_the_final_delivery_waits():
     away = {"away": {"nodes": ["sat-1"], "duration_h": 150}}
     summary = simulate(network={"outages": away}).summary
@@ -146,6 +162,8 @@ def test_top_k_keeps_its_leftovers_apart_for_each_kind_of_message():
         (lambda x: {"copy": x[[1, 5, 7]].double().numpy()}, 3),
         (lambda x: x[:6].clone().flatten(), 6),
         (lambda x: x[:2].tolist(), 2),
+        (lambda x: x[:9].numpy().T, 9),
+        (lambda x: torch.cat([x[:9], torch.ones(9, 1)], 1), 9),
         (lambda x: x.mean(0, keepdim=True), 0),
     ],
 )
@@ -154,3 +172,30 @@ def test_rows_are_counted_however_they_are_wrapped(wrap, rows):
         yield fleet.ask(fleet.clients[:1], lambda client, *_: wrap(client.rows.x))
 
     assert simulate(relay=relay).summary["raw_rows_sent"] == rows
+
+
+@pytest.mark.parametrize("method", ["fedavg", "afdl", "fedsat", "fedkd", "gossip", "hierfavg"])
+def test_unlimited_rounds_start_at_their_period_until_the_horizon(method):
+    run = simulate(method, rounds="unlimited", period_h=0.5, horizon_h=1.9, timed=True)
+    assert run.rounds["start_s"].tolist() == [0, 1800, 3600, 5400]
+    assert (run.summary["stop_reason"], run.summary["sim_time_s"]) == ("finished", 1.9 * 3600)
+
+
+def test_unlimited_rounds_that_take_no_time_are_refused():
+    with pytest.raises(SettingError, match="no simulated time"):
+        simulate(rounds="unlimited", timed=True)
+    with pytest.raises(SettingError, match="duration_h"):
+        simulate(rounds="unlimited")
+
+
+def test_a_groups_computers_change_the_time_and_not_the_model():
+    alike = simulate(platform={"compute_gflops": 1e-6}, rounds=1)
+    mixed = simulate(groups={"sat": {"count": 4, "compute_gflops": [1e-6, 1e-6, 4e-6]}}, rounds=1)
+    before, after = (run.compute.set_index("node")["end_s"].sort_index() for run in (alike, mixed))
+    assert (before / after).tolist() == pytest.approx([1, 1, 4, 1])
+    assert torch.equal(alike.outcome.server["small"].values, mixed.outcome.server["small"].values)
+
+
+@pytest.mark.parametrize(("method", "apart"), [("fedavg", ["small", "large"]), ("afdl", [])])
+def test_the_summary_says_where_platforms_train_apart(method, apart):
+    assert simulate(method).summary["trained_apart"] == apart
