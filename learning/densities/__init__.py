@@ -1,0 +1,1 @@
+"""Class densities: mixtures that summarise rows, and the model that scores rows by them."""
