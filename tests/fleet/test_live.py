@@ -70,7 +70,10 @@ def test_a_new_fault_is_unknown_at_first_and_named_once_the_fleet_has_learnt_it(
     assert first.alarm_s == FIRST.start_s + 20
     assert np.isnan(first.named_s)
     assert SECOND.start_s + 20 <= second.named_s < SECOND.end_s
-    assert run.alarms[~run.alarms["is_false"]]["diagnosis"].iloc[[0, -1]].tolist() == ["unknown", "c"]
+    assert run.alarms[~run.alarms["is_false"]]["diagnosis"].iloc[[0, -1]].tolist() == [
+        "unknown",
+        "c",
+    ]
     assert run.spread["node"].tolist() == ["sat-0", "sat-2"]
     assert run.spread["known_s"].between(FIRST.labelled_s, SECOND.start_s).all()
     assert run.summary["fleet_knows_s"] == run.spread["known_s"].max() - FIRST.labelled_s
