@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from PIL import Image
 
 import constellation_sim as sim
-from constellation_sim.fleet.corruption.rows import on_board
+from constellation_sim.fleet.corruption.rows import WrongRows
 from constellation_sim.fleet.corruption.settings import Corruption
 from constellation_sim.fleet.corruption.targets import Corrupted
 from learning.data.dataset import Holder
@@ -161,7 +161,7 @@ def test_noise_on_bytes_has_the_stated_spread_once_scaled(saved):
     x, y = pictures()
     true = load(saved(x=x // 4 + 100, y=y), scaling="range")
     noise = Corrupted("bad", Corruption(kind="noise", noise_std=0.04), ("sat-0",))
-    noisy = on_board(true, [noise], 0).clients[0].train.x
+    noisy = WrongRows(true, [noise], 0).archive().clients[0].train.x
     assert noisy.dtype == np.uint8
     assert (noisy - true.clients[0].train.x.astype(float)).std() == pytest.approx(10.2, rel=0.07)
 

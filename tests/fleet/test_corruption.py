@@ -7,14 +7,17 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import constellation_sim as sim
-from constellation_sim.fleet.corruption.rows import on_board
+from constellation_sim.fleet.corruption.rows import WrongRows
 from constellation_sim.fleet.corruption.settings import Corruption
 from constellation_sim.fleet.corruption.targets import Corrupted
+from constellation_sim.fleet.simulation import Simulation
 from constellation_sim.run import prepare
 from learning import Change, Train, supervised
 from learning.inputs.errors import InputError
 from learning.methods.fedkd import Upload
 from learning.methods.low_rank import factors
+from learning.training.inference import CPU
+from learning.training.trainer import Trainer
 from tests.fleet.bench import clusters, simulate
 
 FIRST = {"nodes": ["sat-0"]}
@@ -22,7 +25,7 @@ OPTIONS = {"afdl": {"relay_steps": 10}, "sketch": {"min_rows": 5, "steps": 10}}
 
 
 def held(dataset, seed=0, **keys):
-    return on_board(dataset, [Corrupted("bad", Corruption(**keys), ("sat-0",))], seed)
+    return WrongRows(dataset, [Corrupted("bad", Corruption(**keys), ("sat-0",))], seed).archive()
 
 
 @settings(max_examples=20, deadline=None, derandomize=True)
@@ -54,6 +57,24 @@ def test_scores_and_class_counts_are_of_the_true_rows():
     assert wrong.clients["seen_accuracy"][0] < 0.2 < 0.9 < clean.clients["seen_accuracy"][0]
     assert wrong.clients[1:].equals(clean.clients[1:])
     assert wrong.summary["corrupted"] == {"bad": {"kind": "labels", "clients": ["sat-0"]}}
+
+
+def test_rows_that_arrive_in_flight_are_corrupted_too():
+    changes = {
+        "method": "local",
+        "duration_h": 1.1,
+        "groups.sat.count": 2,
+        "data": {"arrival": "live", "rows_per_client": 200, "events_per_day": 0},
+        "training": {"rounds": 1, "epochs": 1},
+        "corruption.bad": {"kind": "labels"} | FIRST,
+    }
+    setup = prepare(sim.load_scenario("study-corruption", changes))
+    with Trainer(setup.method.training, CPU, 1) as trainer:
+        satellites = Simulation(setup, trainer).run().satellites
+    wrong, true = (each.rows.y[len(each.data.train) :] for each in satellites)
+    assert len(wrong) == len(true) > 0
+    assert (wrong != setup.dataset.normal).all()
+    assert (true == setup.dataset.normal).all()
 
 
 def exchanged(step, corruption):

@@ -1,5 +1,6 @@
 """Wrong labels and noisy sensors, in the rows that clients hold."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -11,27 +12,37 @@ from learning.data.dataset import SCALED_LIMIT, Dataset, Ints, Labelled, Scaler
 from learning.seeds import stream
 
 
-def on_board(dataset: Dataset, corrupted: Sequence[Corrupted], seed: int) -> Dataset:
-    """The data set as the nodes hold it. Scoring goes on using the true one."""
-    if not (of_rows := [each for each in corrupted if each.settings.kind in ("labels", "noise")]):
-        return dataset
-    clients = {client.name: client for client in dataset.clients}
-    classes = {
-        platform: np.unique(
-            np.concatenate([c.train.y for c in dataset.clients if c.platform == platform])
+class WrongRows:
+    """Changes the rows that clients learn from. Scoring goes on using the true data set."""
+
+    def __init__(self, dataset: Dataset, corrupted: Sequence[Corrupted], seed: int) -> None:
+        self._dataset = dataset
+        self._causes: dict[str, list[tuple[Corruption, np.random.Generator]]] = defaultdict(list)
+        for name, settings, clients in corrupted:
+            for client in clients if settings.kind in ("labels", "noise") else ():
+                self._causes[client].append((settings, stream(seed, "corrupt rows", name, client)))
+        labels = defaultdict(list)
+        for own in dataset.clients if self._causes else ():
+            labels[own.platform].append(own.train.y)
+        self._classes = {name: np.unique(np.concatenate(own)) for name, own in labels.items()}
+
+    def archive(self) -> Dataset:
+        """The data set as the nodes hold it at launch."""
+        clients = tuple(
+            replace(own, train=self.held(n, own.train), validation=self.held(n, own.validation))
+            if own.name in self._causes
+            else own
+            for n, own in enumerate(self._dataset.clients)
         )
-        for platform in dataset.platforms
-    }
-    for name, settings, struck in of_rows:
-        for client in map(clients.__getitem__, struck):
-            random = stream(seed, "corrupt rows", name, client.name)
-            scaler = dataset.platforms[client.platform].scaler
-            train, validation = (
-                _corrupted(rows, settings, classes[client.platform], scaler, random)
-                for rows in (client.train, client.validation)
-            )
-            clients[client.name] = replace(client, train=train, validation=validation)
-    return replace(dataset, clients=tuple(clients.values()))
+        return replace(self._dataset, clients=clients)
+
+    def held(self, client: int, rows: Labelled) -> Labelled:
+        """These rows as the client of this number stores them."""
+        own = self._dataset.clients[client]
+        scaler = self._dataset.platforms[own.platform].scaler
+        for settings, random in self._causes.get(own.name, ()):
+            rows = _corrupted(rows, settings, self._classes[own.platform], scaler, random)
+        return rows
 
 
 def _corrupted(

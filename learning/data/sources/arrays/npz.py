@@ -4,7 +4,7 @@ import zlib
 from collections.abc import Collection
 from pathlib import Path
 from typing import Any, NamedTuple
-from zipfile import BadZipFile
+from zipfile import BadZipFile, ZipFile
 
 import numpy as np
 from numpy.lib.npyio import NpzFile
@@ -55,7 +55,7 @@ def _read(path: Path, wanted: Collection[str]) -> dict[str, Array]:
         with path.open("rb") as file:
             if not isinstance(archive := np.load(file, allow_pickle=False), NpzFile):
                 return {"x": archive}
-            if sum(member.file_size for member in archive.zip.infolist()) > MAX_FILE_BYTES:
+            if sum(member.file_size for member in ZipFile(file).infolist()) > MAX_FILE_BYTES:
                 problem = f"unpacks to more than {MAX_FILE_BYTES:,} bytes"
                 raise InputError(f"{path}: {problem}; keep fewer rows")
             return {name.lower(): archive[name] for name in archive if name.lower() in wanted}
