@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 import simpy
 
 from constellation_sim.fleet.client import ClientHost
-from constellation_sim.fleet.corruption.rows import on_board
+from constellation_sim.fleet.corruption.rows import WrongRows
 from constellation_sim.fleet.corruption.targets import Corrupted
 from constellation_sim.fleet.corruption.uploads import Uploads
 from constellation_sim.fleet.exchange import Exchange
@@ -59,10 +59,8 @@ def assemble(
 ) -> tuple[World, Programs]:
     """The world, with the method's programs ready to run in it. `start` makes a SimPy process."""
     env, journal, turns = simpy.Environment(), Journal(), Turns()
-    truth, setup = (
-        setup.dataset,
-        replace(setup, dataset=on_board(setup.dataset, setup.corrupted, setup.seed)),
-    )
+    wrong_rows = WrongRows(setup.dataset, setup.corrupted, setup.seed)
+    truth, setup = setup.dataset, replace(setup, dataset=wrong_rows.archive())
     method, dataset, nodes = setup.method, setup.dataset, setup.constellation.nodes
     network = CommunicationNetwork(
         env, setup.constellation, setup.network, setup.horizon_s, setup.seed
@@ -122,6 +120,7 @@ def assemble(
         tuple(satellite.peer for satellite in satellites),
         tuple(relay.peer for relay in relays),
         turns.served,
+        wrong_rows,
     )
     if method.check:
         method.check(world.clients, method.training, method.options)

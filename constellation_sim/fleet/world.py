@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import simpy
 
+from constellation_sim.fleet.corruption.rows import WrongRows
 from constellation_sim.fleet.exchange import Exchange
 from constellation_sim.fleet.journal import Journal
 from constellation_sim.fleet.mailbox import Mailboxes
@@ -37,3 +38,4 @@ class World:
     relays: Sequence[Peer]
     count_turn: Callable[[ClientState, int, bool], None]
     """Told of a step or a job, with its round and whether its turn lasts for that whole round."""
+    wrong_rows: WrongRows

@@ -11,6 +11,7 @@ import torch
 
 from constellation_sim.fleet.live.monitor import Monitor
 from constellation_sim.fleet.world import World
+from learning.data.dataset import Labelled
 from learning.data.live import Chunk, Live
 from learning.interface import Process
 from learning.rows import Rows
@@ -49,7 +50,7 @@ class Recorder:
             world.mission.normal,
         )
         self._satellites = satellites = list(world.satellites.values())
-        self._backlog = world.deferred.backlog
+        self._backlog, self._wrong_rows = world.deferred.backlog, world.wrong_rows
         for satellite in satellites:
             satellite.growth = world.env.event()
         self._rows = [GrowingRows(satellite.rows) for satellite in satellites]
@@ -86,7 +87,8 @@ class Recorder:
 
     def _deliver(self, client: int, chunks: Sequence[Chunk]) -> None:
         x, y = np.concatenate([c.x for c in chunks]), np.concatenate([c.y for c in chunks])
-        rows = self._rows[client].extended(torch.from_numpy(x), torch.from_numpy(y))
+        held = self._wrong_rows.held(client, Labelled(x, y))
+        rows = self._rows[client].extended(torch.from_numpy(held.x), torch.from_numpy(held.y))
         satellite = self._satellites[client]
         satellite.hold(rows)
         assert satellite.growth
