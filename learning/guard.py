@@ -10,7 +10,7 @@ import torch
 from torch import Tensor
 
 from learning.densities.forms import Array, Form
-from learning.densities.model import densities, densities_flops
+from learning.densities.model import densities_flops, density_model
 from learning.densities.summaries import Summary
 from learning.jobs import Compute
 from learning.models.channels import Channels, lined_up
@@ -95,7 +95,9 @@ class Guard:
         validation = validation.of_classes(labels)
 
         def work() -> Guard:
-            weights = densities([job.function() for job in fits], classes, rows.channels).function()
+            weights = density_model(
+                [job.function() for job in fits], classes, rows.channels
+            ).function()
             guard: Guard = cls.around(weights, validation, normal, rate).function()
             return guard
 
@@ -112,7 +114,7 @@ class Guard:
         Parameters
         ----------
         densities
-            As the function of that name gives them.
+            As `density_model` gives them.
         validation, normal, rate
             As for `fit`. Rows of classes without a density are passed over.
 
@@ -226,7 +228,9 @@ def answer_flops(weights: Weights, guard: Guard | None) -> int:
 
 def _mixtures(weights: Weights) -> Mixtures:
     if not isinstance(weights.network, Mixtures):
-        raise TypeError("a guard needs weights that come from `densities`, not a trained network's")
+        raise TypeError(
+            "a guard needs weights that come from `density_model`, not a trained network's"
+        )
     return weights.network
 
 

@@ -19,7 +19,7 @@ LARGEST_BLOCK = 160
 LARGEST_WARPED = 100
 """Above the `asinh` of any float32."""
 SHORTEST_WINDOW = 32
-LAGS = 32
+LAGS = 48
 BANDS = 8
 BAND_VARIANCE = 0.25
 """Of the log power in a band, between windows of one process. It is a rough figure."""

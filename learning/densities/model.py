@@ -27,7 +27,7 @@ STILL_BELOW, STILL_VARIANCE = 1e-5, 0.1
 """A flag or a count that happens not to move in a component's rows is given this variance."""
 
 
-def densities(
+def density_model(
     summaries: Sequence[Summary], classes: int, channels: Channels, shrinkage: float = SHRINKAGE
 ) -> Compute:
     """Make the model whose logits are the log densities of the summaries' classes.

@@ -1,7 +1,7 @@
 """Summaries of one class's rows, as coded mixtures: fitting them, and merging them."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -125,6 +125,25 @@ class Summary:
     def moments(self) -> Gaussians:
         """The whole mixture's mean and covariance, as [1, blocks, size] and one more axis."""
         return _pooled(decode(self.form, self.values), self.counts, np.arange(len(self.counts)))
+
+    def sign_flipped(self, scale: float) -> "Summary":
+        """What a careful hostile client sends in its place, which no check of validity can catch.
+
+        Parameters
+        ----------
+        scale
+            The factor by which the reversed means are lengthened.
+
+        Returns
+        -------
+        Summary
+            Its means lie on the other side of 0, and its covariances are the true ones.
+        """
+        coded = self.values.astype(np.float64).reshape(len(self.counts), self.form.blocks, -1)
+        coded[..., : 1 if self.form.windowed else self.form.size] *= -scale
+        largest = np.finfo(np.float16).max
+        values = coded.clip(-largest, largest).astype(np.float16).reshape(self.values.shape)
+        return replace(self, values=values)
 
     def _content(self) -> tuple[object, ...]:
         return self.label, self.form, self.counts.tobytes(), self.values.tobytes()

@@ -13,8 +13,9 @@ from learning.densities.forms import Form
 from learning.models.channels import Channels
 from learning.models.networks import Entry, Network, Output, Pass
 
-DEGREES_OF_FREEDOM = 30
-"""Components are Student's t, so that one wild channel cannot outvote all the others."""
+TABLE_FREEDOM, WINDOW_FREEDOM = 30, 1000
+"""Components are Student's t, so that one wild channel cannot outvote all the others. Those of
+windows are nearly Gaussian, since a window's loudness is evidence."""
 NO_DENSITY = -1e9
 """The log density of a class that has no component."""
 
@@ -54,7 +55,7 @@ class Mixtures(Network):
             "bias": (self.classes,),
             "sharpness": (1,),
         }
-        return {name: Entry(shape, trainable=False) for name, shape in shapes.items()}
+        return {name: Entry(shape) for name, shape in shapes.items()}
 
     @property
     def flops_per_row(self) -> int:
@@ -69,8 +70,9 @@ class Mixtures(Network):
     def forward(self, tensors: Mapping[str, Tensor], x: Tensor, training: Pass | None) -> Output:
         own = {name: tensor[0] for name, tensor in tensors.items()}
         distances = self._distances(own["whitening"], own["shift"], x[0].flatten(1))
-        power = (DEGREES_OF_FREEDOM + self.inputs) / 2
-        each = own["log_height"] - power * torch.log(1 + distances / DEGREES_OF_FREEDOM)
+        freedom = WINDOW_FREEDOM if self.form.windowed else TABLE_FREEDOM
+        power = (freedom + self.inputs) / 2
+        each = own["log_height"] - power * torch.log(1 + distances / freedom)
         places = torch.tensor(self._places, device=x.device)
         by_class = pad(each, (0, 1), value=NO_DENSITY)[:, places].logsumexp(2)
         return Output(distances[None], ((by_class + own["bias"]) * own["sharpness"])[None])

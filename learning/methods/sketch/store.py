@@ -1,148 +1,140 @@
 """The relay's books for one platform in `sketch`: what came in, what goes out, and to whom."""
 
-import sys
-from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+import math
+from collections import Counter
+from collections.abc import Iterable
 from typing import NamedTuple
 
-from learning import HEADER_BYTES, NUMBER_BYTES, Mission, Peer, Process, SettingError
-from learning.methods.sketch.forms import Form
-from learning.methods.sketch.summaries import Summary, afforded, least_bytes, merge
+from learning import Mission, Peer, Process, Rows, Summary
+from learning.methods.sketch.deployment import (
+    MOST_COMPONENTS,
+    Choice,
+    Knowledge,
+    Tuning,
+    absorb,
+    choose,
+)
+from learning.methods.sketch.options import ENTRY_BYTES, Budget, Options
+from learning.methods.sketch.suspects import suspects
 
-UPLOAD_SHARE = 0.2
-UPLOAD_HEADER_BYTES = 2 * HEADER_BYTES
-LESSON_BYTES = 2 * (HEADER_BYTES + NUMBER_BYTES)
-"""An empty lesson and its receipt."""
-ENTRY_BYTES = NUMBER_BYTES + 2 * LESSON_BYTES
-"""An entry's number, a lesson to carry it, and an empty one to have the training finished."""
-INSTALMENT = 0.25
-"""Share of a class's bytes that is worth an early download."""
-
-
-class Budget(NamedTuple):
-    """One client's bytes, divided so that all its messages together cannot exceed them."""
-
-    upload_bytes: int
-    """For all its summaries."""
-    class_bytes: int
-    """For all that it downloads about one class."""
-
-    @classmethod
-    def of(cls, mission: Mission, platform: str, budget_bytes: int) -> "Budget":
-        classes, width = len(mission.platform_classes[platform]), mission.networks[platform].inputs
-        fixed = UPLOAD_HEADER_BYTES + LESSON_BYTES
-        needed = 2 * classes * (least_bytes(width) + ENTRY_BYTES) + fixed
-        if budget_bytes < needed:
-            problem = (
-                f"too small for the {classes} classes and {width:,} channels of {platform}; "
-                f"set it to {-(-needed // 1000)} or more"
-            )
-            raise SettingError("methods.sketch.budget_kb", problem)
-        upload = max(int(UPLOAD_SHARE * budget_bytes), classes * least_bytes(width))
-        return cls(upload, (budget_bytes - upload - fixed) // classes)
-
-
-class Entry(NamedTuple):
-    """A merged summary. Entries add to each other, and the number makes a repeat harmless."""
-
-    number: int
-    summary: Summary
+GROWTH = 8
+"""Once a class has so many times the rows that were passed on, it is passed on again."""
+CLEAR_GAIN = 0.005
+"""In nats: what setting suspects aside must gain on the reference rows."""
 
 
 class Lesson(NamedTuple):
-    entries: tuple[Entry, ...]
-    thorough: bool
-    """Whether no more is expected soon, so that training in full is worth its time."""
+    """A download. Each summary replaces the client's last one of its class."""
 
-
-@dataclass
-class _Reader:
-    """What the relay knows of one client."""
-
-    classes: set[int] = field(default_factory=set)
-    entries: set[int] = field(default_factory=set)
-    trained_thoroughly: bool = False
+    summaries: tuple[Summary, ...]
+    tuning: Tuning
 
 
 class SummaryStore:
-    """Each summary is merged once, into an entry that every client of the platform can use."""
+    """All clients of the platform get the same merged summaries, and so the relay's own model."""
 
-    def __init__(self, clients: Iterable[Peer], class_bytes: int) -> None:
-        self.uploads: dict[tuple[Peer, int], Summary] = {}
-        self._readers = {client: _Reader() for client in clients}
-        self.awaited = set(self._readers)
+    def __init__(
+        self, clients: list[Peer], reference: Rows, mission: Mission, options: Options
+    ) -> None:
+        self.awaited = set(clients)
         """The clients that may still send summaries."""
-        self._class_bytes = class_bytes
-        self._unmerged: dict[int, list[Peer]] = defaultdict(list)
+        self.published: dict[int, Summary] = {}
+        self.tuning = Tuning()
+        self.set_aside: set[tuple[Peer, int]] = set()
+        self._reference, self._mission, self._options = reference, mission, options
+        self._budget = Budget.of(mission, clients[0].platform, options)
+        self._uploads: dict[tuple[Peer, int], Summary] = {}
+        self._invalid: set[tuple[Peer, int]] = set()
+        self._rows: Counter[int] = Counter()
+        self._published_rows: Counter[int] = Counter()
         self._spent_bytes: Counter[int] = Counter()
-        self._entries: list[Entry] = []
-        self._up_to_date = False
+        self._taught: dict[Peer, tuple[dict[int, Summary], Tuning]] = {}
 
     def take(self, client: Peer, summaries: Iterable[Summary]) -> None:
-        for summary in summaries:
-            if (client, summary.label) not in self.uploads:
-                self.uploads[client, summary.label] = summary
-                self._readers[client].classes.add(summary.label)
-                self._unmerged[summary.label].append(client)
-                self._up_to_date = False
-
-    def stop_awaiting(self, client: Peer) -> None:
-        """This releases its share of the bytes, so what had to wait may now fit."""
+        """A repeat changes nothing."""
+        for summary in summaries if client in self.awaited else ():
+            if summary.valid:
+                self._uploads[client, summary.label] = summary
+                self._rows[summary.label] += summary.rows
+            else:
+                self._invalid.add((client, summary.label))
         self.awaited.discard(client)
-        self._up_to_date &= not any(self._unmerged.values())
 
-    def publish(self, everything: bool) -> Process[bool]:
-        """Merge what is worth a download, or everything that fits. Gives whether there is news."""
-        if self._up_to_date:
+    def publish(self, all_news: bool) -> Process[bool]:
+        """Merge the classes that are due, as finely as is useful and affordable.
+
+        Gives whether any was due. Once no client is awaited, all are.
+        """
+        spare = {label: self._affordable(label) for label in self._rows}
+        growth = 1 if all_news else GROWTH
+        due = {
+            label
+            for label, rows in self._rows.items()
+            if spare[label] and rows > growth * self._published_rows[label]
+        }
+        if not due and self.awaited:
             return False
-        before = len(self._entries)
-        for label in sorted(self._unmerged):
-            yield from self._publish_class(label, self._allowance_bytes(label, everything))
-        self._up_to_date = everything
-        return everything or len(self._entries) > before
+        choice = yield from self._choose((yield from self._of_reference(all_news)))
+        for label, summary in choice.knowledge.items():
+            if label in due or not self.awaited or label not in self.published:
+                yield from self._publish_class(summary, self._affordable(label))
+        self.tuning = Tuning(choice.shrinkage)
+        return bool(self.published)
 
-    def _allowance_bytes(self, label: int, everything: bool) -> int:
-        """A class's bytes are released as clients report, which keeps a share for late ones."""
-        instalment = int(INSTALMENT * self._class_bytes)
-        reported = 1 - len(self.awaited) / len(self._readers)
-        released = int(reported * self._class_bytes) - self._spent_bytes[label]
-        if not self._spent_bytes[label]:
-            return max(released, instalment)
-        return released if everything or released >= instalment else 0
+    def _affordable(self, label: int) -> int:
+        """Components for a class. Half its bytes are kept for the end."""
+        left = self._budget.class_bytes - self._spent_bytes[label]
+        if self.awaited and label in self.published:
+            left = (left - self._budget.class_bytes // 2) // 2
+        elif self.awaited:
+            return 1
+        return max(0, (left - ENTRY_BYTES) // self._budget.component_bytes)
 
-    def _publish_class(self, label: int, allowance_bytes: int) -> Process[None]:
-        kinds: dict[Form | None, dict[Peer, Summary]] = defaultdict(dict)
-        for client in sorted(self._unmerged[label]):
-            summary = self.uploads[client, label]
-            kinds[summary.form.within(sys.maxsize)][client] = summary
+    def _publish_class(self, summary: Summary, components: int) -> Process[None]:
+        if not components:
+            return
+        merged, label = (yield Summary.merge([summary], components)), summary.label
+        self._published_rows[label] = self._rows[label]
+        if merged != self.published.get(label):
+            self.published = self.published | {label: merged}
+            self._spent_bytes[label] += ENTRY_BYTES
+            self._spent_bytes[label] += len(merged.counts) * self._budget.component_bytes
 
-        # The rarest kind goes first, so that what it cannot use passes to the commonest.
-        for position, sources in enumerate(sorted(kinds.values(), key=len)):
-            summaries = list(sources.values())
-            most_bytes = allowance_bytes // (len(kinds) - position) - ENTRY_BYTES
-            if form := afforded(summaries[0].form, most_bytes):
-                merged = yield merge(summaries, form, most_bytes)
-                self._add(merged, list(sources))
-                allowance_bytes -= merged.size_bytes + ENTRY_BYTES
+    def _of_reference(self, wanted: bool) -> Process[list[Summary]]:
+        """The classes that only the relay has rows of."""
+        labels = set(self._reference.y.unique().tolist()) - self._rows.keys() if wanted else set()
+        parts = [self._reference.of_classes([label]) for label in sorted(labels)]
+        form, min_rows = self._budget.form, self._options.min_rows
+        summaries: list[Summary] = yield [
+            Summary.fit(rows, form, 1, min_rows) for rows in parts if len(rows) >= min_rows
+        ]
+        return summaries
 
-    def _add(self, merged: Summary, sources: Sequence[Peer]) -> None:
-        entry = Entry(len(self._entries), merged)
-        self._entries.append(entry)
-        self._spent_bytes[merged.label] += merged.size_bytes + ENTRY_BYTES
-        self._unmerged[merged.label] = list(set(self._unmerged[merged.label]) - set(sources))
-        if len(sources) == 1:
-            self._readers[sources[0]].entries.add(entry.number)
+    def _choose(self, others: list[Summary]) -> Process[Choice]:
+        """Suspects stay in unless the reference rows speak against them: they may be honest."""
+        suspect = yield suspects(self._uploads)
+        choices = []
+        for left_out in (set(), suspect) if suspect else (set(),):
+            kept = [self._uploads[key] for key in sorted(self._uploads.keys() - left_out)]
+            knowledge: Knowledge = yield from absorb({}, kept + others, self._most_components)
+            if not knowledge:
+                return Choice({}, self.tuning.shrinkage, math.inf)
+            choices.append(
+                (yield from choose(knowledge, self._reference, self._mission, self._options))
+            )
+        helps = choices[-1].loss + CLEAR_GAIN < choices[0].loss
+        self.set_aside = self._invalid | (suspect if helps else set())
+        return choices[-1] if helps else choices[0]
+
+    @property
+    def _most_components(self) -> int:
+        return max(1, min(MOST_COMPONENTS, max(map(self._affordable, self._rows), default=1)))
 
     def next_lesson(self, client: Peer) -> Lesson | None:
-        """What the client lacks, with the classes that it knows nothing of first and alone."""
-        reader = self._readers[client]
-        due = [entry for entry in self._entries if entry.number not in reader.entries]
-        entries = [entry for entry in due if entry.summary.label not in reader.classes] or due
-        thorough = self._up_to_date and len(entries) == len(due)
-        if not entries and (reader.trained_thoroughly or not thorough):
+        """What has changed since the client's last one."""
+        held, tuning = self._taught.get(client, ({}, self.tuning))
+        news = tuple(own for label, own in self.published.items() if own is not held.get(label))
+        if not news and (self.awaited or tuning == self.tuning):
             return None
-        reader.entries.update(entry.number for entry in entries)
-        reader.classes.update(entry.summary.label for entry in entries)
-        reader.trained_thoroughly = thorough
-        return Lesson(tuple(entries), thorough)
+        self._taught[client] = self.published, self.tuning
+        return Lesson(news, self.tuning)
