@@ -1,6 +1,7 @@
 """Read a CSV file through Arrow, after finding its separator, its header and its decimal mark."""
 
 import csv
+import mmap
 import re
 from collections import Counter
 from collections.abc import Set
@@ -35,6 +36,10 @@ class Layout:
     decimal_is_stated: bool
     values: float
     """An estimate, from the length of the first lines."""
+    is_aligned: bool
+    """Runs of spaces part the cells."""
+    repeated: frozenset[str]
+    """The lines above the values, if the header recurs further down, as in joined files."""
     as_text: tuple[str, ...] = ()
     """Columns that are not to be read as numbers or dates."""
 
@@ -140,7 +145,7 @@ def _parse(path: Path, layout: Layout, odd_rows: list[pyarrow.csv.InvalidRow] | 
     if odd_rows is not None:
         _check_text(path)
     try:
-        with pa.OSFile(str(path)) as file:
+        with _opened(path, layout) as file:
             return pyarrow.csv.read_csv(file, reading, parsing, converting)
     except pa.ArrowInvalid as error:
         if not refused:
@@ -151,6 +156,26 @@ def _parse(path: Path, layout: Layout, odd_rows: list[pyarrow.csv.InvalidRow] | 
             f"names {row.expected_columns} column(s); give every row one cell for each column, "
             f"and put quotes around a value that holds {layout.separator!r}"
         ) from error
+
+
+def _opened(path: Path, layout: Layout) -> pa.NativeFile:
+    """The file as Arrow can parse it. Every line keeps its number."""
+    if not (layout.is_aligned or layout.repeated):
+        return pa.OSFile(str(path))
+    tidied = pa.BufferOutputStream()
+    with path.open(encoding="utf-8-sig", newline="") as file:
+        while lines := file.readlines(BLOCK_BYTES):
+            kept = ("\r\n" if _bare(line) in layout.repeated else line for line in lines)
+            tidied.write("".join(map(_single_spaced, kept) if layout.is_aligned else kept).encode())
+    return pa.BufferReader(tidied.getvalue())
+
+
+def _bare(line: str) -> str:
+    return line.strip("\ufeff \r\n")
+
+
+def _single_spaced(line: str) -> str:
+    return " ".join(re.findall(r'(?:"[^"]*"|\S)+', line)) + "\n"
 
 
 def _check_text(path: Path) -> None:
@@ -204,8 +229,10 @@ def find_layout(path: Path, dialect: Dialect) -> Layout:
     if not any(line.strip(f"{SEPARATORS} \r\n") for line in lines):
         raise InputError(f"{path}: the file is empty; it needs a header and rows")
     above = (dialect.header_row or 1) - 1
-    lines[:above] = ["\n"] * above
+    written, lines = lines, ["\n"] * above + lines[above:]
     try:
+        is_aligned = dialect.separator == " " and _is_aligned(lines)
+        lines = list(map(_single_spaced, lines)) if is_aligned else lines
         tried = {mark: _rows(lines, mark) for mark in dialect.separator or SEPARATORS}
     except csv.Error as error:
         raise InputError(f"{path}: not a table ({error}); save it as CSV or Parquet") from error
@@ -214,8 +241,25 @@ def find_layout(path: Path, dialect: Dialect) -> Layout:
         separator = ";"
     header = find_header(tried[separator], dialect, path)
     decimal = dialect.decimal or _decimal_mark(header.values, separator, path)
-    rows = path.stat().st_size * len(tried[separator]) / sum(map(len, lines))
-    return Layout(separator, header, decimal, bool(dialect.decimal), rows * len(header.names))
+    rows = path.stat().st_size * len(tried[separator]) / sum(map(len, written))
+    repeated = _repeated_lines(path, written[: header.lines_above], header)
+    values = rows * len(header.names)
+    return Layout(separator, header, decimal, bool(dialect.decimal), values, is_aligned, repeated)
+
+
+def _is_aligned(lines: list[str]) -> bool:
+    """Whether spaces pad the cells. Else two in a row stand around an empty cell."""
+    single, padded = _rows(lines, " "), _rows(list(map(_single_spaced, lines)), " ")
+    return single != padded and _agreement(padded) >= _agreement(single)
+
+
+def _repeated_lines(path: Path, above: list[str], header: Header) -> frozenset[str]:
+    if all(NUMBER.fullmatch(name) for name in header.names if name):
+        return frozenset()
+    names = _bare(above[header.line - 1]).encode()
+    with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as text:
+        recurs = text.find(names, text.find(names) + 1) >= 0
+    return frozenset(map(_bare, above) if recurs else ())
 
 
 def _first_lines(path: Path, count: int) -> list[str]:

@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import pairwise, takewhile
 from pathlib import Path
 
 from learning.inputs.errors import InputError
@@ -66,6 +66,9 @@ def find_header(rows: list[Row], dialect: Dialect, path: Path) -> Header:
     if len(names) > MAX_COLUMNS:
         raise InputError(f"{path}:{line}: more than {MAX_COLUMNS:,} columns; keep fewer")
     values = [cells for _, cells in rows[place + 1 :]]
+    if not all(map(NUMBER.fullmatch, names)):
+        # Files that were joined repeat the header, and only the first says what stands below it.
+        values = list(takewhile(lambda cells: cells[1:] != names[1:] or len(names) < 2, values))
     if dialect.header_optional and all(map(NUMBER.fullmatch, names)):
         return Header([""] * len(names), line - 1, line - 1, [names, *values])
     if not dialect.has_channels or not (dialect.header_row or _numbers_ascend(names)):

@@ -28,6 +28,13 @@ DOUBTFUL = {
     "event number": telemetry().assign(x=FAULTY * (ROW // 25 + 1)),
     "uneven clock": FAILING.assign(x=RNG(0).integers(0, 20, 300).cumsum()),
     "orbit number": FAILING.assign(x=ROW // 40),
+    "clock with jitter": FAILING.assign(x=ROW + RNG(0).normal(0, 1.5, 300)),
+    "clock of two sources": FAILING.assign(x=ROW + ROW % 2 * 5),
+    "clock with dropouts": FAILING.assign(x=ROW * (RNG(0).random(300) > 0.15)),
+    "severity": telemetry().assign(x=FAULTY * RNG(0).integers(1, 6, 300)),
+    "code set late": telemetry().assign(x=(ROW % 25 > 22) * 7),
+    "code that lingers": telemetry().assign(x=np.roll(FAULTY, 2) * 7),
+    "count that speeds up": telemetry().assign(x=RNG(0).poisson(0.3 + 20 * FAULTY).cumsum()),
     "fading capacity": FAILING.assign(x=40 - ROW / 100),
 }
 
@@ -54,6 +61,13 @@ HONEST = {
     "current that is zero in eclipse": telemetry().assign(
         x=ROW // 30 % 2 * RNG(0).normal(2, 0.01, 300)
     ),
+    "slow drift with a step": telemetry().assign(x=ROW / 50 + RNG(0).normal(FAULTY, 0.02)),
+    "noisy temperature that drifts": FAILING.assign(x=RNG(0).normal(ROW / 100, 0.3)),
+    "noisy drift from an early onset": FAILING.assign(
+        x=RNG(0).normal((ROW - 60).clip(0), 0.5), fault=np.where(ROW < 60, "normal", "worn")
+    ),
+    "mode": telemetry().assign(x=ROW // 17 % 4),
+    "short ramp in faults": telemetry().assign(x=(ROW % 25 - 19).clip(0)),
     "rare pulses": telemetry().assign(x=(ROW % 40 == 3) * 5.0),
     "readings near 999": telemetry().assign(x=RNG(0).integers(900, 1000, 300)),
 }
@@ -62,6 +76,39 @@ HONEST = {
 @pytest.mark.parametrize("table", HONEST.values(), ids=HONEST)
 def test_a_real_channel_is_kept(tmp_path, table):
     assert "x" in channels(load_frame(tmp_path, table))
+
+
+@pytest.mark.parametrize("keys", [{"episode": "run"}, {"split": "random"}])
+def test_a_counter_is_found_in_shuffled_rows(tmp_path, keys):
+    table = FAILING.assign(x=ROW, run=ROW // 15).sample(frac=1, random_state=0)
+    dataset = load_frame(tmp_path, table, **{"ignore": "run"} if "split" in keys else {}, **keys)
+    assert channels(dataset) == ("bus_v", "temp_c")
+
+
+def test_an_uneven_clock_in_shuffled_episodes_is_refused(tmp_path):
+    table = FAILING.assign(x=RNG(0).exponential(1, 300).cumsum(), run=ROW // 15)
+    with pytest.raises(InputError, match=r"data.ignore: 'x'"):
+        load_frame(tmp_path, table.sample(frac=1, random_state=0), episode="run")
+
+
+def test_gaps_between_passes_do_not_make_a_clock_a_count(tmp_path):
+    table = telemetry().assign(x=ROW + (ROW + 10) // 50 * 5000)
+    assert channels(load_frame(tmp_path, table)) == ("bus_v", "temp_c")
+
+
+@pytest.mark.parametrize(
+    ("name", "kind"), [("Id", int), ("line", int), ("second", float), ("time_ms", float)]
+)
+def test_a_name_alone_never_drops_a_measurement(tmp_path, name, kind):
+    table = telemetry().assign(**{name: RNG(0).normal(200 + 100 * FAULTY, 5).astype(kind)})
+    with pytest.raises(InputError, match=f"data.ignore: '{name}' has the name"):
+        load_frame(tmp_path, table)
+    assert channels(load_frame(tmp_path, table, channels={"bus": name})) == (name,)
+
+
+def test_a_name_that_the_values_bear_out_is_believed(tmp_path):
+    table = telemetry().assign(id=RNG(0).choice(10**6, 300, replace=False), second=ROW * 23 % 60)
+    assert channels(load_frame(tmp_path, table)) == ("bus_v", "temp_c")
 
 
 def test_a_python_source_is_audited_like_a_file(tmp_path):
@@ -114,6 +161,59 @@ def test_a_fill_value_that_sets_the_scale_is_refused(tmp_path, fill):
         load_frame(tmp_path, table)
 
 
+@pytest.mark.parametrize(
+    ("fill", "rows"), [(-888, ROW % 100 < 10), (-888, ROW % 4 == 0), (0, ROW % 4 == 0)]
+)
+def test_a_fill_value_in_blocks_or_in_many_rows_is_refused(tmp_path, fill, rows):
+    table = telemetry().assign(bus_v=np.where(rows, fill, RNG(0).normal(28, 0.2, 300)))
+    with pytest.raises(InputError, match=f"data.fill_values: .* holds {fill} in {rows.sum()} row"):
+        load_frame(tmp_path, table)
+
+
+def test_a_sensor_that_saturates_in_faults_holds_no_fill_value(tmp_path):
+    stuck = FAULTY | (np.roll(FAULTY, 1) & (ROW < 100))
+    table = telemetry().assign(x=np.where(stuck, 4095, RNG(0).normal(500, 5, 300)))
+    assert "x" in channels(load_frame(tmp_path, table))
+
+
+def wandering(rows, seed=0):
+    return pd.DataFrame(RNG(seed).normal(size=(rows, 4)).cumsum(axis=0)).add_prefix("c")
+
+
+@pytest.mark.parametrize("keys", [{}, {"time": "t"}])
+def test_an_event_that_runs_through_episodes_is_one(tmp_path, keys):
+    table = wandering(300).assign(fault=np.where(ROW // 100 == 1, "worn", "normal"), t=ROW)
+    dataset = load_frame(tmp_path, table.assign(run=ROW // 20), episode="run", **keys)
+    assert kinds(dataset) == ["one event on both sides"]
+    assert any(note.startswith("At 4 place(s) a fault runs on") for note in dataset.notes)
+
+
+@pytest.mark.parametrize("keys", [{}, {"time": "time"}])
+def test_independent_trials_listed_by_class_stay_apart(tmp_path, keys):
+    trials = pd.concat([wandering(15, seed) + RNG(seed).normal(0, 9) for seed in range(20)])
+    table = trials.assign(fault=FAILING.fault.to_numpy(), run=ROW // 15, time=ROW % 15)
+    assert not load_frame(tmp_path, table, episode="run", **keys).caveats
+
+
+@pytest.mark.parametrize("has_key", [True, False])
+def test_satellites_that_take_turns_at_random_keep_their_events_whole(tmp_path, has_key):
+    """Each event has its number as its value. That of one satellite never meets another's."""
+    place = np.arange(2000)
+    tables = [
+        pd.DataFrame({"event": (place + 60 * n) // 200 * 3 + n + 0.5, "bus": n + 7}).assign(
+            t=place + RNG(n).uniform(-3, 3, 2000),
+            c=RNG(n).normal(size=2000),
+            fault=np.where((place + 60 * n) % 200 >= 180, "worn", "normal"),
+        )
+        for n in range(3)
+    ]
+    table = pd.concat(tables).drop(columns=[] if has_key else "bus")
+    dataset = load_frame(tmp_path, table, time="t", channels={"bus": ["event", "c"]})
+    assert any("the column 'bus'" in note for note in dataset.notes) == has_key
+    tested = raw(dataset)["test", "bus"][dataset.platforms["bus"].test.y > 0, 0]
+    assert set(np.unique(tested.round(1), return_counts=True)[1]) == {20}
+
+
 def test_shuffled_rows_are_refused_until_a_key_settles_their_order(tmp_path):
     table = telemetry().assign(time=ROW, id=ROW // 25).sample(frac=1, random_state=0)
     with pytest.raises(InputError, match=r"data.time.*data.episode.*split: random"):
@@ -156,6 +256,7 @@ def test_a_fault_that_is_a_satellite_is_a_caveat(tmp_path):
     ]
     assert not load_frame(tmp_path, telemetry().assign(**owners), **keys).caveats
     assert load_frame(tmp_path, FAILING.assign(**owners), ignore="sat", episode="id").caveats
+    assert load_frame(tmp_path, FAILING.assign(scid=ROW // 150, id=ROW // 25), episode="id").caveats
 
 
 def test_a_single_recording_is_a_caveat(tmp_path):

@@ -39,19 +39,24 @@ LEAKS = {
     "coarse clock": lambda rng, y: np.arange(len(y)) // rng.integers(2, 300),
     "countdown": lambda rng, y: -rng.random(len(y)).cumsum(),
     "wrapping counter": lambda rng, y: np.arange(len(y)) % rng.integers(200, 2000),
+    "clock with jitter": lambda rng, y: rng.normal(np.arange(len(y)), rng.uniform(1, 5)),
+    "frames out of order": lambda rng, y: np.argsort(rng.normal(np.arange(len(y)), 2)),
+    "clock with dropouts": lambda rng, y: np.arange(len(y)) * (rng.random(len(y)) > 0.2),
+    "severity": lambda rng, y: y * rng.integers(1, 6, len(y)),
+    "code set halfway": lambda rng, y: y * np.roll(y, 4),
     "code": lambda rng, y: y * rng.integers(1, 500),
     "late code": lambda rng, y: np.roll(y, 1) + 0.5,
     "event number": lambda rng, y: y * np.cumsum(np.diff(y, prepend=0) > 0),
 }
 
 
-@settings(max_examples=60)
+@settings(max_examples=80)
 @given(
     st.integers(0, 10_000),
     st.sets(st.sampled_from(sorted(LEAKS)), max_size=2),
     st.sampled_from([None, "turns", "column", "shuffled"]),
     st.booleans(),
-    st.booleans(),
+    st.sampled_from([None, "exact", "rounded"]),
 )
 def test_noise_is_refused_or_scores_about_chance(
     tmp_path_factory, seed, leaks, mixing, late, copied
@@ -75,7 +80,7 @@ def test_noise_is_refused_or_scores_about_chance(
     if mixing == "turns":
         table = table.assign(unit="unknown")
     if copied:
-        table = pd.concat([table, table])
+        table = pd.concat([table, table if copied == "exact" else table.round(2)])
     try:
         dataset = load_frame(tmp_path_factory.getbasetemp(), table, ignore="unit")
     except InputError:
@@ -83,7 +88,8 @@ def test_noise_is_refused_or_scores_about_chance(
         if not leaks and mixing != "shuffled":
             raise
     else:
-        assert nearest_neighbour_score(dataset) < 0.65
+        is_warned = copied == "rounded" and dataset.caveats
+        assert is_warned or nearest_neighbour_score(dataset) < 0.65
 
 
 def since_onset(y):
@@ -114,3 +120,24 @@ def test_a_drift_a_step_or_a_count_is_never_lost(tmp_path_factory, seed, sign, l
     dataset = load_frame(tmp_path_factory.getbasetemp(), table)
     assert dataset.platforms["bus"].channels == ("sign",)
     assert nearest_neighbour_score(dataset) > 0.97
+
+
+DOUBTFUL_SIGNS = {
+    "errors": lambda rng, y: rng.poisson(rng.uniform(0.1, 2) + 8 * y).cumsum(),
+    "packets": lambda rng, y: (1 + y * rng.integers(1, 50)).cumsum(),
+    "Id": lambda rng, y: rng.integers(190, 210, len(y)) + 100 * y,
+    "time_ms": lambda rng, y: rng.normal(20 + 8 * y),
+}
+
+
+@settings(max_examples=25)
+@given(st.integers(0, 10_000), st.sampled_from(sorted(DOUBTFUL_SIGNS)), st.booleans())
+def test_a_sign_that_looks_like_a_clock_is_kept_or_refused(tmp_path_factory, seed, name, late):
+    rng = np.random.default_rng(seed)
+    y = labels(rng, late)
+    table = noise(rng, len(y), 1).assign(**{name: DOUBTFUL_SIGNS[name](rng, y)}, fault=y)
+    try:
+        outcome = load_frame(tmp_path_factory.getbasetemp(), table).platforms["bus"].channels
+    except InputError as error:
+        outcome = str(error).split("'")
+    assert name in outcome

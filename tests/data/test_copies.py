@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from tests.data.builders import load, load_frame, parts, telemetry
+from tests.data.builders import load, load_frame, load_signals, parts, telemetry
 
 
 def on_both_sides(dataset):
@@ -66,3 +66,39 @@ def test_a_recording_saved_under_two_names_is_used_once(tmp_path):
     dataset = load("recordings", tmp_path / "recordings.csv")
     assert not on_both_sides(dataset)
     assert "copies of other recordings: 'n1.npy', 'n2.npy'" in dataset.notes[0]
+
+
+def twinned(dataset):
+    return "near copies on both sides" in [caveat.kind for caveat in dataset.caveats]
+
+
+NEAR_COPIES = {
+    "rounded": lambda table, rng: table.round(2),
+    "with a column of its own": lambda table, rng: table.assign(c0=rng.normal(size=len(table))),
+    "seen by another satellite": lambda table, rng: table + rng.normal(0, 0.02, table.shape),
+}
+
+
+@pytest.mark.parametrize("events", [24, 400])
+@pytest.mark.parametrize("copy", NEAR_COPIES.values(), ids=NEAR_COPIES)
+def test_near_copies_on_both_sides_are_a_caveat(tmp_path, copy, events):
+    rng, fault = np.random.default_rng(0), telemetry(events).fault
+    table = pd.DataFrame(rng.normal(size=(len(fault), 6))).add_prefix("c")
+    assert not twinned(load_frame(tmp_path, table.assign(fault=fault)))
+    assert twinned(load_frame(tmp_path, pd.concat([table, copy(table, rng)]).assign(fault=fault)))
+
+
+def test_channels_that_follow_from_one_quantity_make_no_twins(tmp_path):
+    table = telemetry(60).assign(temp_c=lambda t: t.bus_v * 2, power=lambda t: t.bus_v**2)
+    assert not twinned(load_frame(tmp_path, table))
+
+
+@pytest.mark.parametrize(("step", "overlap"), [(80, True), (800, False)])
+def test_recordings_cut_from_one_signal_are_a_caveat_if_they_overlap(tmp_path, step, overlap):
+    signals = np.random.default_rng(0).normal(size=(2, 4800))
+    recordings = [
+        (label, "idle", pd.DataFrame({"acc": signal[cut * step :][:800]}))
+        for label, signal in zip(["normal", "ball"], signals, strict=True)
+        for cut in range(6)
+    ]
+    assert twinned(load_signals(tmp_path, recordings)) == overlap

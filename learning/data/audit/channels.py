@@ -5,97 +5,66 @@ does neither, or that runs in some classes only, is a channel.
 """
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
 from enum import Enum
-from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
 
-from learning.data.cuts import groups, run_starts
-from learning.data.dataset import Ints, Raw
+from learning.data.audit.clocks import is_numbering, tells_by_time
+from learning.data.audit.events import is_shuffled
+from learning.data.audit.names import role_by_name
+from learning.data.audit.timeline import NEARLY_ALL, TELLING_DISTANCE, distance
+from learning.data.audit.timeline import Timeline as Timeline
+from learning.data.cuts import run_starts
+from learning.data.dataset import Raw
 from learning.inputs.errors import SettingError
 from learning.inputs.names import listed, quoted
-from learning.seeds import stream
 
-SAMPLED_ROWS = 2000
-"""Of each class. Shares are then known to about two points, however long the table is."""
 WAVERING_SHARE = 0.15
 """A column that rises at this share of its steps, and falls at as many, is a measurement."""
-NEARLY_ALL = 0.9
 FEWEST_TICKS = 30
 """Changes after which a column that moves one way counts as running."""
 EXPECTED_TICKS = 5
 """A class must be long enough for this many changes before their absence means anything."""
 CODE_SHARE = 0.75
 """A code has its class's value on this share of the rows, even if it is set late."""
-FEW_CODES = 3
-TELLING_DISTANCE = 0.3
+FEW_CODES = 6
+ALARM_SHARE = 0.25
+"""Of a fault's rows, for an alarm that is never set in health. One that lingers needs more."""
+COUNTING_SHARE = 0.6
 SEPARATING_DISTANCE = 0.8
-OTHER_RATE = 1.5
+OTHER_RATE = 0.1
+"""A class has a rate of its own if it is off by this share, and by `SURE` standard errors."""
+SURE = 5
+LONGEST_STEP = 3
+"""In usual steps. A longer one is a gap between passes, which must not set a rate."""
 
 
 class Verdict(Enum):
     CHANNEL = "a channel"
+    READING = "a channel that goes up and down"
     CLOCK = "a clock or a counter"
     CODE = "stands still while the class does, and gives it away: a code or a stamp, or a true sign"
     TREND = "moves one way, and its level tells the class: a clock or a counter, or a true drift"
-
-
-@dataclass(frozen=True)
-class Timeline:
-    """Rows in order of time within each series: one satellite's rows, an episode or a recording."""
-
-    rows: Ints
-    """Each one's place in the columns."""
-    y: Ints
-    series: Ints
-    series_are_cut: bool = False
-    """A series may lie on both sides of the split, so it is enough to recognise the series."""
-
-    @cached_property
-    def continues(self) -> NDArray[np.bool_]:
-        """The steps from one row to the next within a series."""
-        return np.asarray(self.series[1:] == self.series[:-1])
-
-    @cached_property
-    def steady(self) -> NDArray[np.bool_]:
-        """Those of them that stay within a class."""
-        return np.asarray(self.continues & (self.y[1:] == self.y[:-1]))
-
-    @cached_property
-    def starts(self) -> Ints:
-        """Where each series begins."""
-        return run_starts(self.series)
-
-    @cached_property
-    def runs(self) -> Ints:
-        """Where each run of one class within a series begins."""
-        return np.flatnonzero(np.concatenate([[True], ~self.steady]))
-
-    @cached_property
-    def samples(self) -> list[Ints]:
-        """Some places of each class."""
-        rng = stream(0, "audit")
-        return [
-            own if len(own) <= SAMPLED_ROWS else rng.choice(own, SAMPLED_ROWS)
-            for own in groups(self.y)
-            if len(own)
-        ]
-
-    @cached_property
-    def sampled_steps(self) -> Ints:
-        places = np.concatenate(self.samples)
-        places = places[places < len(self.continues)]
-        return places[self.continues[places]]
+    PACE = "moves one way, at a rate that depends on the class: a clock, or a true count"
+    NAME = "has the name of a time or a row number, but the values of a measurement"
 
 
 def passed_over(columns: Iterable[tuple[str, Raw]], timeline: Timeline) -> dict[str, str]:
     """The columns that are plainly no channels, with what they are. Doubtful ones are refused."""
-    verdicts = {name: judge(values, timeline) for name, values in columns}
+    verdicts, named = {}, {}
+    for name, values in columns:
+        verdict = judge(values, timeline)
+        if role := role_by_name(name, values):
+            tells = distance(_by_class(values, timeline)) >= TELLING_DISTANCE
+            # In shuffled rows a true time goes up and down too.
+            wavers = verdict is Verdict.READING and not is_shuffled(timeline.y)
+            is_doubtful = wavers or (tells and verdict in (Verdict.READING, Verdict.CHANNEL))
+            verdict, named[name] = Verdict.NAME if is_doubtful else Verdict.CLOCK, role
+        verdicts[name] = verdict
     doubts = [
         f"{listed(names)} {'each ' * (len(names) > 1)}{doubt.value}"
-        for doubt in (Verdict.CODE, Verdict.TREND)
+        for doubt in (Verdict.CODE, Verdict.TREND, Verdict.PACE, Verdict.NAME)
         if (names := [name for name, verdict in verdicts.items() if verdict is doubt])
     ]
     if doubts:
@@ -104,7 +73,8 @@ def passed_over(columns: Iterable[tuple[str, Raw]], timeline: Timeline) -> dict[
             f"{'; '.join(doubts)}; list such a column under data.ignore or, if a satellite really "
             "measures it, list it with the other inputs under data.channels",
         )
-    return {name: verdict.value for name, verdict in verdicts.items() if verdict is Verdict.CLOCK}
+    clocks = (name for name, verdict in verdicts.items() if verdict is Verdict.CLOCK)
+    return {name: named.get(name, Verdict.CLOCK.value) for name in clocks}
 
 
 def passed_over_notes(reasons: Mapping[str, str]) -> list[str]:
@@ -113,34 +83,63 @@ def passed_over_notes(reasons: Mapping[str, str]) -> list[str]:
 
 
 def judge(column: Raw, timeline: Timeline) -> Verdict:
-    # Gaps and infinite values are reported later, with their line.
-    sampled = (column[timeline.rows[places]] for places in timeline.samples)
-    finite = (np.sort(own[np.isfinite(own)]) for own in sampled)
-    by_class = [own for own in finite if len(own)]
-    if len(by_class) > 1 and _is_code(by_class):
-        return Verdict.CODE
+    with np.errstate(over="ignore", invalid="ignore"):
+        verdict = _judge_steps(column, timeline)
+        if verdict is Verdict.READING and is_numbering(column, timeline):
+            return Verdict.CLOCK
+        if verdict is Verdict.READING and tells_by_time(column, timeline):
+            return Verdict.TREND
+        return verdict
+
+
+def _by_class(column: Raw, timeline: Timeline) -> list[Raw]:
+    return timeline.by_class(lambda places: column[timeline.rows[places]])
+
+
+def _judge_steps(column: Raw, timeline: Timeline) -> Verdict:
+    by_class = _by_class(column, timeline)
     at = timeline.sampled_steps
     before, after = column[timeline.rows[at]], column[timeline.rows[at + 1]]
+    if len(by_class) > 1 and _is_code(by_class, before, after):
+        return Verdict.CODE
     if min(np.sum(after > before), np.sum(after < before)) > WAVERING_SHARE * len(at):
+        return Verdict.READING
+    values = timeline.along(column)
+    up, down = values[1:] > values[:-1], values[1:] < values[:-1]
+    if len(by_class) > 1 and _is_stamp(up | down, by_class, timeline):
+        return Verdict.CODE
+    # A stamp such as the day's number moves only from one series to the next.
+    counted = timeline.continues | (not ((up | down) & timeline.continues).any())
+    rises, falls = np.count_nonzero(up & counted), np.count_nonzero(down & counted)
+    if max(rises, falls) < 2:
         return Verdict.CHANNEL
-    values = column[timeline.rows].astype(np.float64, copy=False)
-    values[np.isinf(values)] = np.nan
-    with np.errstate(over="ignore", invalid="ignore"):
-        steps = np.diff(values)
-        steps[np.isnan(steps)] = 0
-        if len(by_class) > 1 and _is_stamp(steps, by_class, timeline):
-            return Verdict.CODE
-        return _judge_motion(values, steps, by_class, timeline)
+    if min(rises, falls) > (1 - NEARLY_ALL) * (rises + falls):
+        return Verdict.READING
+    values = np.where(np.isinf(values), np.nan, values).astype(np.float64, copy=False)
+    steps = np.diff(values)
+    steps[np.isnan(steps) | ~counted] = 0
+    rising = bool(rises > falls)
+    return _judge_motion(values, steps if rising else -steps, rising, by_class, timeline)
 
 
-def _is_code(by_class: Sequence[Raw]) -> bool:
-    """Whether each class has a value of its own, or a few, such as degrees of severity."""
+def _is_code(by_class: Sequence[Raw], before: Raw, after: Raw) -> bool:
+    """Whether each class has a value of its own, or one has and the others have a few more.
+
+    The first class is the normal one, if there is any. `before` and `after` are successive values.
+    """
     usual = [own[len(own) // 2] for own in by_class]
     shares = [np.mean(own == value) for own, value in zip(by_class, usual, strict=True)]
     if len(set(usual)) > 1 and min(shares) >= CODE_SHARE:
         return True
     counts = [len(run_starts(own)) for own in by_class]
-    return min(counts) == 1 and max(counts) <= FEW_CODES and _owned_levels(by_class) > 0
+    rest = usual[0]
+    is_set = before != rest
+    grows = np.abs(after - rest)[is_set] > np.abs(before - rest)[is_set]
+    if max(counts) > FEW_CODES or grows.sum() > COUNTING_SHARE * len(grows):
+        return False
+    in_health, *in_faults = (np.mean(own != rest) for own in by_class)
+    least = max(0.5, ALARM_SHARE + 3 * in_health) if in_health else ALARM_SHARE
+    return bool(max(in_faults) >= least or (min(counts) == 1 and _owned_levels(by_class)))
 
 
 def _owned_levels(by_class: Sequence[Raw]) -> int:
@@ -149,48 +148,46 @@ def _owned_levels(by_class: Sequence[Raw]) -> int:
     return len(levels) if len(np.unique(levels)) == len(levels) else 0
 
 
-def _is_stamp(steps: Raw, by_class: Sequence[Raw], timeline: Timeline) -> bool:
+def _is_stamp(changes: NDArray[np.bool_], by_class: Sequence[Raw], timeline: Timeline) -> bool:
     """Whether the column tells the class and has one value in each run, like an event's number."""
     levels = _owned_levels(by_class)
     recurs = timeline.series_are_cut or 2 * levels <= len(timeline.runs)
-    if not (levels and recurs) and _distance(by_class) < SEPARATING_DISTANCE:
+    if not (levels and recurs) and distance(by_class) < SEPARATING_DISTANCE:
         return False
     runs = timeline.runs
-    moves = np.logical_or.reduceat(np.append((steps != 0) & timeline.steady, False), runs)
+    moves = np.logical_or.reduceat(np.append(changes & timeline.steady, False), runs)
     length = np.diff(runs, append=len(timeline.y)) - 1
     moving, total = (np.bincount(timeline.y[runs], own) for own in (length * moves, length))
     return bool(total.any() and (moving <= (1 - NEARLY_ALL) * total).all())
 
 
-def _judge_motion(values: Raw, steps: Raw, by_class: Sequence[Raw], timeline: Timeline) -> Verdict:
-    within = steps.copy()
-    within[timeline.starts[1:] - 1] = 0
-    # A stamp such as the day's number moves only from one series to the next.
-    steps = within if within.any() else steps
-    rises, falls = np.count_nonzero(steps > 0), np.count_nonzero(steps < 0)
-    ticks, returns = max(rises, falls), min(rises, falls)
-    if ticks < 2 or returns > (1 - NEARLY_ALL) * (ticks + returns):
-        return Verdict.CHANNEL
-    forward = steps if rises > falls else -steps
+def _judge_motion(
+    values: Raw, forward: Raw, rises: bool, by_class: Sequence[Raw], timeline: Timeline
+) -> Verdict:
+    """For a column that moves one way. `forward` has its steps, positive in that direction."""
+    ticks, returns = np.count_nonzero(forward > 0), np.count_nonzero(forward < 0)
     if _rests_in_a_class(forward, timeline):
         return Verdict.CHANNEL
-    tells = _distance(by_class) >= TELLING_DISTANCE
+    tells = distance(by_class) >= TELLING_DISTANCE
     if ticks < FEWEST_TICKS:
         is_flag = len(np.unique(np.concatenate(by_class))) < 3
         return Verdict.TREND if tells and not is_flag else Verdict.CHANNEL
     tick = np.median(forward[forward > 0])
     even = np.count_nonzero(np.abs(forward - tick) <= 0.01 * tick)
-    if not tells:
-        is_clock = even >= NEARLY_ALL * ticks or returns <= 0.01 * ticks
-        return Verdict.CLOCK if is_clock else Verdict.CHANNEL
     first = values[timeline.starts]
     from_zero = bool((np.abs(first) <= 1.01 * tick).all())
-    counts = rises > falls and (from_zero or not np.nan_to_num(values % 1).any())
-    if counts and even >= NEARLY_ALL * np.count_nonzero(timeline.continues):
+    is_clock = even >= NEARLY_ALL * ticks or returns <= 0.01 * ticks
+    if not (tells or is_clock):
+        return Verdict.CHANNEL
+    if _rates_differ(forward.clip(max=LONGEST_STEP * tick), timeline):
+        # No clock starts over from a level of its own, at a rate that depends on the class.
+        is_sign = not from_zero and _starts_over(values, timeline)
+        return Verdict.CHANNEL if is_sign else Verdict.PACE
+    if not tells:
         return Verdict.CLOCK
-    # No clock starts over from a level of its own, at a rate that depends on the class.
-    is_sign = not from_zero and _starts_over(values, timeline) and _rates_differ(forward, timeline)
-    return Verdict.CHANNEL if is_sign else Verdict.TREND
+    counts = rises and (from_zero or not np.nan_to_num(values % 1).any())
+    is_counter = counts and even >= NEARLY_ALL * np.count_nonzero(timeline.continues)
+    return Verdict.CLOCK if is_counter else Verdict.TREND
 
 
 def _rests_in_a_class(forward: Raw, timeline: Timeline) -> bool:
@@ -205,9 +202,14 @@ def _rests_in_a_class(forward: Raw, timeline: Timeline) -> bool:
 
 def _rates_differ(forward: Raw, timeline: Timeline) -> bool:
     kept = timeline.steady & (forward >= 0)
-    steps = np.bincount(timeline.y[1:][kept])
-    rates = np.bincount(timeline.y[1:][kept], forward[kept])[steps > 0] / steps[steps > 0]
-    return bool(len(rates) and rates.max() > OTHER_RATE * rates.min())
+    y, own = timeline.y[1:][kept], forward[kept]
+    if not len(own):
+        return False
+    steps = np.bincount(y)
+    rates, steps = np.bincount(y, own)[steps > 0] / steps[steps > 0], steps[steps > 0]
+    usual = rates[steps.argmax()]
+    least = np.maximum(OTHER_RATE * usual, SURE * own.std() / np.sqrt(steps))
+    return bool((np.abs(rates - usual) > least).any())
 
 
 def _starts_over(values: Raw, timeline: Timeline) -> bool:
@@ -215,16 +217,3 @@ def _starts_over(values: Raw, timeline: Timeline) -> bool:
     low, high = (end.reduceat(values, timeline.runs) for end in (np.fmin, np.fmax))
     order = np.argsort(low)
     return bool(2 * np.sum(low[order][1:] < np.fmax.accumulate(high[order])[:-1]) >= len(low))
-
-
-def _distance(by_class: Sequence[Raw]) -> float:
-    """The largest Kolmogorov-Smirnov distance between the values of one class and of the others.
-
-    One threshold on the column tells the two apart with a balanced accuracy of (1 + distance) / 2.
-    """
-    if len(by_class) < 2:
-        return 0
-    levels = np.quantile(np.concatenate(by_class), np.linspace(0, 1, 200), method="lower")
-    below = np.array([own.searchsorted(levels, "right") / len(own) for own in by_class])
-    others = (below.sum(axis=0) - below) / (len(below) - 1)
-    return float(np.abs(below - others).max())

@@ -29,13 +29,15 @@ def originals(x: Raw, kind: Ints) -> Ints | None:
     """For each row, the first of its kind that it is a copy of, or itself. None without copies."""
     [prints] = _fingerprints([x])
     prints += kind.astype(np.uint64)
-    first = _first_equal(prints)
-    own = np.arange(len(x))
-    distinct = np.flatnonzero(first == own)
-    if len(distinct) == len(x):
+    ranked = np.sort(prints)
+    if not len(repeated := ranked[1:][ranked[1:] == ranked[:-1]]):
         return None
+    own, first = np.arange(len(x)), np.arange(len(x))
+    at = np.flatnonzero(pd.Series(prints).isin(repeated))
+    first[at] = at[_first_equal(prints[at])]
+    distinct = np.flatnonzero(first == own)
     sample = x[distinct[:: max(1, len(distinct) // SAMPLED_ROWS)]]
-    agreeing = np.prod([_agreeing_share(column) for column in sample.T])
+    agreeing = np.prod([agreeing_share(column) for column in sample.T])
     if agreeing * len(distinct) < CHANCE:
         is_state = np.bincount(first)[first] > STATE_SHARE * np.bincount(kind)[kind]
         first = np.where(is_state, own, first)
@@ -46,7 +48,7 @@ def originals(x: Raw, kind: Ints) -> Ints | None:
     return first if (first != own).any() else None
 
 
-def _agreeing_share(column: Raw) -> float:
+def agreeing_share(column: Raw) -> float:
     """How often two rows have the same value."""
     shares = np.unique(column, return_counts=True)[1] / len(column)
     return float(shares @ shares)

@@ -13,6 +13,8 @@ MOST_INTERLEAVED = 128
 FEW_TURNS = (2, 3, 4)
 """These are always tried: a few satellites can have their faults at much the same times."""
 SAMPLED_ROWS = 20_000
+TRIED_ROWS = 100_000
+"""From the first fault on. A key that tells the satellites apart does so here."""
 ORDERED_AGREEMENT = 0.2
 """Cohen's kappa between labels some rows apart, above which the rows have an order."""
 NEAR_BEST = 0.6
@@ -24,6 +26,7 @@ DROPOUT_ROWS = 2
 DROPOUT_SHARE_OF_EVENT = 1 / 3
 BURST_GAP = 1.5
 DROPOUT_SHARE_OF_QUIET = 0.05
+PIECE_SHARE_OF_QUIET = 0.15
 
 
 def agreement(y: Ints) -> tuple[int, float]:
@@ -67,23 +70,36 @@ def interleaved(y: Ints, client: Ints, keys: Iterable[tuple[str, Ints]]) -> tupl
     if _mean_run(y) >= PIECE_ROWS:
         return None
 
+    first = int(np.argmax(y != np.bincount(y).argmax()))
+    tried = slice(max(0, min(first, len(y) - TRIED_ROWS)), first + TRIED_ROWS)
+
+    def labels(key: Ints) -> list[Ints]:
+        return [y[tried][own] for own in groups(key[tried])]
+
     def runs(key: Ints) -> int:
-        return sum(len(run_starts(y[own])) for own in groups(key))
+        return sum(len(run_starts(own)) for own in labels(key))
 
     def candidates() -> Iterator[tuple[str, Ints]]:
         for name, key in keys:
-            # A column that follows from the class, such as its code, would join everything.
-            if runs(key) > key.max() + 1:
+            # A column that follows from the class, such as its sign, joins rows in any order.
+            if 2 * runs(key) <= sum(map(_runs_if_shuffled, labels(key))):
                 yield name, key
         lags = [agreement(y)[0]] if _mean_run(y) < SHORT_RUN_ROWS else []
         for lag in {*FEW_TURNS, *lags}:
             yield "their turns", np.arange(len(y)) % lag
 
-    joining = (own for own in candidates() if 2 * runs(own[1]) <= len(run_starts(y)))
-    if (best := min(joining, key=lambda own: runs(own[1]), default=None)) is None:
+    joining = (own for own in candidates() if 2 * runs(own[1]) <= len(run_starts(y[tried])))
+    # Of keys that join the pieces equally well, the one with the fewest satellites is right.
+    best = min(joining, key=lambda own: runs(own[1]) + own[1].max(), default=None)
+    if best is None:
         return None
     name, key = best
     return name, pd.factorize(client * (key.max() + 1) + key)[0]
+
+
+def _runs_if_shuffled(y: Ints) -> float:
+    counts = np.bincount(y)
+    return float(len(y) - counts @ counts / max(1, len(y)))
 
 
 def events(y: Ints, series: Ints, normal: int | None) -> Ints:
@@ -101,10 +117,9 @@ def bridged_events(y: Ints, series: Ints, normal: int | None) -> tuple[Ints, int
     unit = events(y, series, normal)
     starts = run_starts(series * (y.max() + 1) + y)
     ends = np.append(starts[1:], len(y))
-    quiet = np.sort((ends - starts)[y[starts] == normal])
-    # The length of the stretch that a normal row is typically in.
-    usual = quiet[np.searchsorted(quiet.cumsum(), quiet.sum() / 2)] if len(quiet) else 0
+    usual = _usual_length((ends - starts)[y[starts] == normal])
     number, dropouts = np.arange(unit[-1] + 1), 0
+    in_pieces = _mean_run(y) < PIECE_ROWS
     for label, runs in enumerate(groups(y[starts])):
         if label == normal or len(runs) < 2:
             continue
@@ -116,6 +131,10 @@ def bridged_events(y: Ints, series: Ints, normal: int | None) -> tuple[Ints, int
         in_burst = is_quiet & (
             gap <= np.minimum(BURST_GAP * longer, DROPOUT_SHARE_OF_QUIET * usual)
         )
+        if in_pieces:
+            # Other satellites' rows may lie between the pieces, whatever their class.
+            absent = _usual_length(np.append(gap, [first[0], len(y) - last[-1]]))
+            in_burst |= gap <= PIECE_SHARE_OF_QUIET * absent
         joined = same & (in_burst | (gap <= DROPOUT_ROWS))
         while True:
             event = np.concatenate([[0], np.cumsum(~joined)])
@@ -127,3 +146,9 @@ def bridged_events(y: Ints, series: Ints, normal: int | None) -> tuple[Ints, int
         number[unit[first]] = unit[first[run_starts(event)]][event]
         dropouts += int(joined.sum())
     return number[unit], dropouts
+
+
+def _usual_length(lengths: Ints) -> int:
+    """The length of the stretch that a row is typically in."""
+    lengths = np.sort(lengths)
+    return int(lengths[lengths.cumsum().searchsorted(lengths.sum() / 2)]) if len(lengths) else 0

@@ -4,12 +4,17 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 
-from learning.data.audit.events import bridged_events, interleaved, is_shuffled
-from learning.data.cuts import run_lengths, run_starts
-from learning.data.dataset import Ints
+from learning.data.audit.events import agreement, bridged_events, interleaved, is_shuffled
+from learning.data.cuts import groups, run_lengths, run_starts
+from learning.data.dataset import Ints, Raw
 from learning.inputs.errors import SettingError
 from learning.inputs.tables import Times
+
+FEWEST_SEAMS = 4
+NEARER = 0.6
+"""Episodes carry on from each other if the step between them is this share of one at random."""
 
 
 @dataclass(frozen=True)
@@ -55,7 +60,8 @@ def succession(
             f"The rows of {series.max() + 1} satellites or units take turns, and were told apart "
             f"by {found[0]}, so that each one's events stay whole."
         )
-    if is_shuffled(y[order]):
+    # With a time, the least sure agreement between rows shows events of several satellites.
+    if is_shuffled(y[order]) and (time is None or agreement(y[order])[1] <= 0):
         if time is None and needs_order:
             raise SettingError(
                 "data.split",
@@ -74,6 +80,49 @@ def succession(
             "event. If they part separate events, mark those with data.episode."
         )
     return Succession(satellite, event, tuple(notes), series)
+
+
+def joined_episodes(
+    episode: Ints, satellite: Ints | None, x: Raw, y: Ints, normal: int | None, *, timed: bool
+) -> tuple[Ints, tuple[str, ...]]:
+    """The episodes, with those that one event runs through as one, and a note on them.
+
+    An event runs on if its fault ends one episode and begins the satellite's next. Rows without a
+    time may be independent trials listed by class, so their channels must carry on too.
+    """
+    satellite = np.zeros_like(y) if satellite is None else satellite
+    unit = pd.factorize(satellite * (episode.max() + 1) + episode)[0]
+    first, last = np.full(unit.max() + 1, len(y)), np.zeros(unit.max() + 1, np.int64)
+    np.minimum.at(first, unit, np.arange(len(y)))
+    np.maximum.at(last, unit, np.arange(len(y)))
+    order = np.argsort(satellite[first], kind="stable")
+    end, start = last[order][:-1], first[order][1:]
+    seam = (end < start) & (satellite[end] == satellite[start]) & (y[end] == y[start])
+    joins = seam & (y[end] != normal)
+    if not joins.any() or not (timed or _carry_on(x, y, end[seam], start[seam])):
+        return episode, ()
+    chain = np.append(0, np.cumsum(~joins))
+    head = np.empty_like(order)
+    head[order] = first[order][run_starts(chain)][chain]
+    note = (
+        f"At {joins.sum():,} place(s) a fault runs on from one episode into the next, so those "
+        "episodes count as one."
+    )
+    return episode[head][unit], (note,)
+
+
+def _carry_on(x: Raw, y: Ints, end: Ints, start: Ints) -> bool:
+    """Whether episodes begin nearer to where the one before ended than others of the class do."""
+    if len(end) < FEWEST_SEAMS:
+        return False
+    other = start.copy()
+    for own in groups(y[end]):
+        other[own] = np.roll(start[own], len(own) // 2)
+    step, leap = (np.abs(x[at] - x[end]).mean(axis=0) for at in (start, other))
+    moves = leap > 0
+    # Chance alone brings some channels nearer, the more so the fewer seams there are.
+    nearer = np.sum(step[moves] < min(NEARER, 1 - 2 / np.sqrt(len(end) + 2)) * leap[moves])
+    return bool(moves.any() and 2 * nearer >= moves.sum())
 
 
 def _repeat_number(time: Times) -> Ints:

@@ -21,13 +21,17 @@ BEYOND_ANY_READING = 1e20
 CUSTOMARY_GAP = 10
 """Standard deviations of the readings that part a customary fill value from the nearest one."""
 OTHER_GAP = 30
-"""The same for any other number, which must also recur, in rare and short dropouts."""
+"""The same for any other number, which must also recur among normal rows."""
 SCALE_FACTOR = 3
 """A value sets the scale when it widens the channel's standard deviation so many times."""
-RARE_SHARE = 0.1
+HEALTHY_SHARE = 0.25
+"""A fill value is at least this much as common in normal rows as in the others."""
 FEWEST_DROPOUTS = 3
 FEWEST_LEVELS = 10
+CUSTOMARY_LEVELS = 3
+"""Distinct readings that a channel needs beside any fill value, and beside a customary one."""
 SAMPLED_ROWS = 2000
+FOLDED_VALUES = 4096
 
 
 def refuse_fills(
@@ -41,23 +45,27 @@ def refuse_fills(
     In `vouched` channels, given by plain name, only a customary value in a healthy row counts.
     """
     sample = x[:: max(1, len(x) // SAMPLED_ROWS)].astype(np.float64)
-    ends = np.array([np.fmin.reduce(x), np.fmax.reduce(x)], np.float64)
+    ends = _ends(x)
     with np.errstate(over="ignore", invalid="ignore"):
-        low, high = np.quantile(sample, [RARE_SHARE, 1 - RARE_SHARE], axis=0)
-        is_far = np.array([low - ends[0], ends[1] - high]) > CUSTOMARY_GAP * (high - low)
+        inner = (sample > ends[0]) & (sample < ends[1])
+        mean = sample.sum(axis=0, where=inner) / inner.sum(axis=0)
+        spread = np.sqrt(((sample - mean) ** 2).sum(axis=0, where=inner) / inner.sum(axis=0))
+        is_far = (np.abs(ends - mean) > OTHER_GAP * spread) & (spread > 0)
         is_customary = _is_customary(ends)
-        for end, place in np.argwhere(is_customary | (is_far & (high > low))):
+        for end, place in np.argwhere(is_customary | is_far):
             values, name = x[:, place].astype(np.float64), channels[place]
             if is_customary[end, place]:
                 filled = _is_customary(values)
                 is_excused = plain(name) in vouched and not healthy[filled].any()
-                is_fill = not is_excused and _sets_scale(values, filled, CUSTOMARY_GAP)
+                is_fill = not is_excused and _sets_scale(
+                    values, filled, CUSTOMARY_GAP, CUSTOMARY_LEVELS
+                )
             else:
                 filled = values == ends[end, place]
                 is_fill = (
                     plain(name) not in vouched
-                    and _are_dropouts(filled, healthy)
-                    and _sets_scale(values, filled, OTHER_GAP)
+                    and _recurs_in_health(filled, healthy, in_blocks=ends[end, place] != 0)
+                    and _sets_scale(values, filled, OTHER_GAP, FEWEST_LEVELS)
                 )
             if is_fill:
                 spelling = str(x[filled, place][0]).removesuffix(".0")
@@ -78,15 +86,35 @@ def _is_customary(values: Raw) -> NDArray[np.bool_]:
     )
 
 
-def _are_dropouts(filled: NDArray[np.bool_], healthy: NDArray[np.bool_]) -> bool:
+def _ends(x: Raw) -> Raw:
+    """Each column's least and greatest value. NumPy reduces long rows far faster than short."""
+    fold = min(len(x), max(1, FOLDED_VALUES // x.shape[1]))
+    whole = len(x) // fold * fold
+    folded = x[:whole].reshape(-1, fold * x.shape[1])
+    return np.array(
+        [
+            end.reduce(np.vstack([end.reduce(folded).reshape(fold, -1), x[whole:]]))
+            for end in (np.fmin, np.fmax)
+        ],
+        np.float64,
+    )
+
+
+def _recurs_in_health(
+    filled: NDArray[np.bool_], healthy: NDArray[np.bool_], *, in_blocks: bool
+) -> bool:
+    """Without `in_blocks`, only short dropouts count: a block of zeros is a unit that is off."""
+    recurs = in_blocks and not healthy.all() and filled[healthy].sum() >= FEWEST_DROPOUTS
+    if recurs and filled[healthy].mean() >= HEALTHY_SHARE * filled[~healthy].mean():
+        return True
     onsets = filled[1:] & ~filled[:-1]
     is_short = filled.sum() <= FEWEST_DROPOUTS * onsets.sum()
     return bool(is_short and np.count_nonzero(onsets & healthy[1:]) >= FEWEST_DROPOUTS)
 
 
-def _sets_scale(values: Raw, filled: NDArray[np.bool_], gap: float) -> bool:
+def _sets_scale(values: Raw, filled: NDArray[np.bool_], gap: float, levels: int) -> bool:
     readings = values[~filled & np.isfinite(values)]
-    if len(np.unique(readings[:: max(1, len(readings) // SAMPLED_ROWS)])) < FEWEST_LEVELS:
+    if len(np.unique(readings[:: max(1, len(readings) // SAMPLED_ROWS)])) < levels:
         return False
     far = values[filled]
     beyond = np.maximum(readings.min() - far, far - readings.max())
