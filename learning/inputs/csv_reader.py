@@ -1,7 +1,6 @@
 """Read a CSV file through Arrow, after finding its separator, its header and its decimal mark."""
 
 import csv
-import mmap
 import re
 from collections import Counter
 from collections.abc import Set
@@ -14,13 +13,13 @@ import pyarrow.compute as pc
 import pyarrow.csv
 from numpy.typing import NDArray
 
+from learning.inputs.csv_lines import BLOCK_BYTES, opened, repeated_lines, single_spaced
 from learning.inputs.errors import InputError
 from learning.inputs.header import NUMBER, Dialect, Header, Row, find_header
 from learning.inputs.names import plain
 
 SEPARATORS = "\t;,|"
 SAMPLE_CHARACTERS = 4_000_000
-BLOCK_BYTES = 4 * 2**20
 
 COMMA_NUMBER = r"[-+]?\d*,\d+([eE][-+]?\d+)?"
 POINT_NUMBER = r"[-+]?\d*\.\d+([eE][-+]?\d+)?"
@@ -145,7 +144,7 @@ def _parse(path: Path, layout: Layout, odd_rows: list[pyarrow.csv.InvalidRow] | 
     if odd_rows is not None:
         _check_text(path)
     try:
-        with _opened(path, layout) as file:
+        with opened(path, layout.is_aligned, layout.repeated) as file:
             return pyarrow.csv.read_csv(file, reading, parsing, converting)
     except pa.ArrowInvalid as error:
         if not refused:
@@ -156,26 +155,6 @@ def _parse(path: Path, layout: Layout, odd_rows: list[pyarrow.csv.InvalidRow] | 
             f"names {row.expected_columns} column(s); give every row one cell for each column, "
             f"and put quotes around a value that holds {layout.separator!r}"
         ) from error
-
-
-def _opened(path: Path, layout: Layout) -> pa.NativeFile:
-    """The file as Arrow can parse it. Every line keeps its number."""
-    if not (layout.is_aligned or layout.repeated):
-        return pa.OSFile(str(path))
-    tidied = pa.BufferOutputStream()
-    with path.open(encoding="utf-8-sig", newline="") as file:
-        while lines := file.readlines(BLOCK_BYTES):
-            kept = ("\r\n" if _bare(line) in layout.repeated else line for line in lines)
-            tidied.write("".join(map(_single_spaced, kept) if layout.is_aligned else kept).encode())
-    return pa.BufferReader(tidied.getvalue())
-
-
-def _bare(line: str) -> str:
-    return line.strip("\ufeff \r\n")
-
-
-def _single_spaced(line: str) -> str:
-    return " ".join(re.findall(r'(?:"[^"]*"|\S)+', line)) + "\n"
 
 
 def _check_text(path: Path) -> None:
@@ -232,7 +211,7 @@ def find_layout(path: Path, dialect: Dialect) -> Layout:
     written, lines = lines, ["\n"] * above + lines[above:]
     try:
         is_aligned = dialect.separator == " " and _is_aligned(lines)
-        lines = list(map(_single_spaced, lines)) if is_aligned else lines
+        lines = list(map(single_spaced, lines)) if is_aligned else lines
         tried = {mark: _rows(lines, mark) for mark in dialect.separator or SEPARATORS}
     except csv.Error as error:
         raise InputError(f"{path}: not a table ({error}); save it as CSV or Parquet") from error
@@ -242,24 +221,15 @@ def find_layout(path: Path, dialect: Dialect) -> Layout:
     header = find_header(tried[separator], dialect, path)
     decimal = dialect.decimal or _decimal_mark(header.values, separator, path)
     rows = path.stat().st_size * len(tried[separator]) / sum(map(len, written))
-    repeated = _repeated_lines(path, written[: header.lines_above], header)
+    repeated = repeated_lines(path, written[: header.lines_above], header)
     values = rows * len(header.names)
     return Layout(separator, header, decimal, bool(dialect.decimal), values, is_aligned, repeated)
 
 
 def _is_aligned(lines: list[str]) -> bool:
     """Whether spaces pad the cells. Else two in a row stand around an empty cell."""
-    single, padded = _rows(lines, " "), _rows(list(map(_single_spaced, lines)), " ")
+    single, padded = _rows(lines, " "), _rows(list(map(single_spaced, lines)), " ")
     return single != padded and _agreement(padded) >= _agreement(single)
-
-
-def _repeated_lines(path: Path, above: list[str], header: Header) -> frozenset[str]:
-    if all(NUMBER.fullmatch(name) for name in header.names if name):
-        return frozenset()
-    names = _bare(above[header.line - 1]).encode()
-    with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as text:
-        recurs = text.find(names, text.find(names) + 1) >= 0
-    return frozenset(map(_bare, above) if recurs else ())
 
 
 def _first_lines(path: Path, count: int) -> list[str]:
