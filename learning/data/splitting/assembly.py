@@ -1,13 +1,14 @@
 """Gather rows that have their part and their client into a scaled data set."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import compress
 
 import numpy as np
 from numpy.typing import NDArray
 
 from learning.data.audit.copies import repeat_notes
+from learning.data.audit.twins import twin_caveats
 from learning.data.cuts import groups, thin
 from learning.data.dataset import ClientData, Dataset, Holder, Ints, Labelled, Raw
 from learning.data.features import Recipe
@@ -99,9 +100,10 @@ def assemble(
         notes = [*notes, "No class is the normal one (data.normal), so all count as faults."]
     classes = [placed.classes[label] for label in used]
     notes = [*notes, *repeat_notes(classes, clients, platforms)]
-    return scaled_dataset(
+    dataset = scaled_dataset(
         classes, normal, clients, platforms, notes=notes, window=placed.window, recipe=placed.recipe
     )
+    return replace(dataset, caveats=tuple(twin_caveats(classes, clients, platforms)))
 
 
 def check_classes(

@@ -32,6 +32,8 @@ class PooledRows:
     normal: int | None
     episode: Ints | None = None
     """Rows with one number stay together. Without it, an event is an unbroken run of a fault."""
+    stated_episode: Ints | None = None
+    """The episodes before the audit joined any. A history never reaches from one into the next."""
     client: Ints | None = None
     """Each row's place among the holders, where the data say who holds it."""
     test: HeldOut | None = None
@@ -90,7 +92,7 @@ def partition_rows(
         fewest_classes=1 if pool.is_archive else 2,
     )
     dataset = assemble(placed, settings, holders, seed, notes)
-    return replace(dataset, caveats=tuple(_caveats(pool, settings, split)))
+    return replace(dataset, caveats=(*_caveats(pool, settings, split), *dataset.caveats))
 
 
 def _series(pool: PooledRows) -> Ints:
@@ -101,8 +103,9 @@ def _series(pool: PooledRows) -> Ints:
 def _in_time(pool: PooledRows) -> tuple[Ints, Ints]:
     """The rows by satellite, episode and time, and in that order a number for each such series."""
     series = pool.satellite if pool.series is None and pool.satellite is not None else _series(pool)
-    if pool.episode is not None:
-        series = episodes(pool.episode, series)
+    episode = pool.episode if pool.stated_episode is None else pool.stated_episode
+    if episode is not None:
+        series = episodes(episode, series)
     order = np.argsort(series, kind="stable")
     return order, series[order]
 

@@ -117,7 +117,7 @@ def load(
         dataset,
         files=dict.fromkeys([settings.file, *(entry.file for entry in entries)]),
         reading={**_reading(settings, entries, joined, rate_hz), **dataset.reading},
-        caveats=tuple(event_caveats(split.cut_for_test(strata), "recording")),
+        caveats=(*event_caveats(split.cut_for_test(strata), "recording"), *dataset.caveats),
     )
 
 

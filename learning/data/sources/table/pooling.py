@@ -9,7 +9,7 @@ import pandas as pd
 from learning.data.audit.channels import Timeline
 from learning.data.audit.copies import originals
 from learning.data.audit.names import SATELLITE_NAME
-from learning.data.audit.order import Succession, succession
+from learning.data.audit.order import Succession, joined_episodes, succession
 from learning.data.audit.undeclared_fills import refuse_fills
 from learning.data.dataset import Holder, Ints
 from learning.data.roster import Roster
@@ -65,6 +65,11 @@ def pool_of(
     y, client = y[kept], at(client, kept)
     healthy = np.full(len(y), normal is None) | (y == normal)
     refuse_fills(x, channels, healthy, named_channels(settings))
+    episode, satellite = at(episode, kept), at(found.satellite, kept)
+    if episode is not None and settings.split != "random":
+        timed = rows.time is not None
+        episode, chained = joined_episodes(episode, satellite, x, y, normal, timed=timed)
+        notes = [*notes, *chained]
     platform = pd.factorize(np.array([holder.platform for holder in holders]))[0]
     spelling = spellings(channels)
     return PooledRows(
@@ -73,12 +78,13 @@ def pool_of(
         tuple(channels),
         tuple(classes),
         normal,
-        episode=at(episode, kept),
+        episode=episode,
+        stated_episode=at(rows.episode, kept),
         client=client,
         test=test and replace(test, rows=test.rows[kept]),
         event=at(found.event, kept),
         series=at(found.series, kept),
-        satellite=at(found.satellite, kept),
+        satellite=satellite,
         original=originals(x, y if client is None else platform[client] * len(classes) + y),
         platform_channels={
             platform: [spelling[plain(name)] for name in own] for platform, own in inputs.items()
@@ -100,7 +106,8 @@ def _succession(
         return Succession(satellite, None)
     is_vouched = bool(settings.test_rows) or settings.split == "random"
     needs_order = not (is_vouched or settings.test_clients)
-    keys = _keys(files, spare, order)
+    whole = [name for name in files[0].free.values() if files[0].table[name].dtype.kind in "iu"]
+    keys = _keys(files, [*spare, *whole], order)
     found = succession(rows.y, rows.normal, satellite, time, keys, needs_order=needs_order)
     # The user has chosen this split, and nothing says that the file's order is that of time.
     return replace(found, event=None, notes=()) if is_vouched and time is None else found
