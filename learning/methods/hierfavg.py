@@ -6,6 +6,7 @@ from pydantic import Field
 
 from learning import Fleet, Process, Settings, Weights, by_platform
 from learning.methods.fedavg import Update, average, deliver, local_update
+from learning.methods.parts import swap_with_relays
 
 
 class Options(Settings):
@@ -16,17 +17,10 @@ class Options(Settings):
 def average_with_relays(
     fleet: Fleet, models: dict[str, Weights], rows: Counter[str]
 ) -> Process[dict[str, Weights]]:
-    """Every relay sends to every other, so that no one relay is needed."""
-    tag, others = ("regional_model", fleet.round), [r for r in fleet.relays if r != fleet.peer]
-    updates = {fleet.peer: {name: Update(models[name], rows[name]) for name in +rows}}
-    for relay in others:
-        if not fleet.has_failed(relay):
-            fleet.post(relay, tag, updates[fleet.peer])
-    for letter in (yield fleet.gather(tag, others, fleet.mission.training.patience_s)):
-        updates[letter.sender] = letter.value
-    in_order = [updates[relay] for relay in fleet.relays if relay in updates]
+    regional = {name: Update(models[name], rows[name]) for name in +rows}
+    updates = yield from swap_with_relays(fleet, "regional_model", regional)
     return {
-        name: average(own) if (own := [u[name] for u in in_order if name in u]) else model
+        name: average(own) if (own := [u[name] for u in updates if name in u]) else model
         for name, model in models.items()
     }
 

@@ -129,6 +129,11 @@ class Ledger:
         yield from self.ask(known, step, lambda c: None if c in self.taught else lesson_for(c))
         self.taught.update(self.after(step))
 
+    def accuracies(self, own: float | None) -> Process[list[float | None]]:
+        """The validation accuracies by which phase 1 ends: here, only this relay's."""
+        yield from ()
+        return [own]
+
     def unseen_rows(self, client: Peer, reference: Rows) -> Rows:
         return reference[~torch.isin(reference.y, self.reports[client].classes)]
 

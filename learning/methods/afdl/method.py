@@ -78,7 +78,8 @@ def collaborate(fleet: Fleet, ledger: Ledger, options: Options) -> Process[Weigh
         yield from ledger.ask(ledger.after(local_training), reverse_distillation, guidance)
 
         # 4. The phase transition
-        if phase1_is_done(fleet, ledger, [(yield from validate(server, held_out))], options):
+        accuracies = yield from ledger.accuracies((yield from validate(server, held_out)))
+        if phase1_is_done(fleet, ledger, accuracies, options):
             break
     return server
 
