@@ -509,8 +509,8 @@ class Fleet(Node, Protocol):
 
     @property
     def region(self) -> Sequence[Peer]:
-        """The clients that this relay serves: under `each_relay`, those with which it has most
-        contact, and a share of a failed relay's. Otherwise all."""
+        """The clients that this relay serves: under `each_relay`, those that it is best placed
+        to reach in this round. Otherwise all."""
 
     def select(
         self, count: int | None = None, *, reachable: bool = True, per_pass: bool = False

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import simpy
 
@@ -61,6 +61,8 @@ def assemble(
     )
     plan = KeptPlan(setup.constellation, setup.network, network.plan)
     sites = [nodes[site] for site in relay_sites(nodes)]
+    if not sites and method.without_relay:
+        method = replace(method, satellite=method.without_relay)
     if not (sites or method.satellite):
         raise SettingError("groups", f"{method.name} needs a relay; give one group `role: relay`")
     if method.training.rounds == "unlimited" and setup.horizon_s == math.inf:

@@ -5,7 +5,7 @@ from typing import Any
 
 from constellation_sim.fleet.node import Host
 from constellation_sim.fleet.progress import NodeFailedError
-from constellation_sim.fleet.regions import Regions
+from constellation_sim.fleet.regions import Regions, Stage
 from constellation_sim.fleet.selection import Selection, Turns
 from constellation_sim.fleet.steps import duration_s, job_requests, results_of
 from constellation_sim.fleet.transport import Endpoint
@@ -40,7 +40,11 @@ class RelayHost(Host):
 
     @property
     def region(self) -> Sequence[Peer]:
-        return self._regions.of(self.peer) if self._regions else self.clients
+        return self._regions.of(self.peer, self._stage) if self._regions else self.clients
+
+    @property
+    def _stage(self) -> Stage:
+        return self._rounds_begun, not self._own_round
 
     def select(
         self, count: int | None = None, *, reachable: bool = True, per_pass: bool = False
@@ -49,7 +53,9 @@ class RelayHost(Host):
         if self._regions:
             among = [self._world.satellites[client].number for client in self.region]
             if not count and (per_round := self.mission.training.clients_per_round):
-                count = self._regions.share(self.peer, per_round)
+                count = self._regions.share(self.peer, self._stage, per_round)
+                if not count:
+                    return []
         chosen = yield from self.selection.select(count, among, reachable, per_pass)
         for satellite in chosen:
             self._turns.selected(satellite)

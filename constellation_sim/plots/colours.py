@@ -15,7 +15,7 @@ PALETTE = (BLUE, VERMILION, GREEN, ORANGE, PINK, SKY, INDIGO, OLIVE, WINE, CHARC
 MARKERS = ("o", "s", "^", "D", "v", "P", "X")
 DASHES = ("-", "--", "-.", ":")
 
-UP, DOWN, COMPUTING = VERMILION, BLUE, GREEN
+UP, DOWN, ACROSS, COMPUTING = VERMILION, BLUE, INDIGO, GREEN
 
 
 @dataclass(frozen=True)
@@ -30,6 +30,7 @@ _METHODS = {
     "afdl_m1": Look(SKY, "o", "--"),
     "afdl_m2": Look(PINK, "o", "-."),
     "afdl_m3": Look(GREEN, "o", ":"),
+    "afdl_regional": Look(INDIGO, "P", "--"),
     "fedadv_id": Look(WINE, "P", "-"),
     "fedavg": Look(ORANGE, "s", "-"),
     "fedprox": Look(VERMILION, "s", "--"),

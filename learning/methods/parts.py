@@ -53,6 +53,20 @@ def needs_equal_features(fleet: Fleet) -> None:
             raise SettingError(f"platforms.{platform}.hidden", problem)
 
 
+def swap_with_relays(fleet: Fleet, tag: str, own: Any) -> Process[list[Any]]:
+    """Send a value to every other relay, and give theirs of this round and `own`, in their order.
+
+    No one relay is needed: one that has failed, or that no route reaches, is left out.
+    """
+    others = [relay for relay in fleet.relays if relay != fleet.peer]
+    for relay in others:
+        if not fleet.has_failed(relay):
+            fleet.post(relay, (tag, fleet.round), own)
+    letters = yield fleet.gather((tag, fleet.round), others, fleet.mission.training.patience_s)
+    values = {fleet.peer: own} | {letter.sender: letter.value for letter in letters}
+    return [values[relay] for relay in fleet.relays if relay in values]
+
+
 def turns_per_round(fleet: Fleet) -> int:
     everyone = len(fleet.clients)
     return min(fleet.mission.training.clients_per_round or everyone, everyone)

@@ -22,6 +22,7 @@ _IN_FOLDERS = {
     "afdl_m1": "afdl.m1",
     "afdl_m2": "afdl.m2",
     "afdl_m3": "afdl.m3",
+    "afdl_regional": "afdl.regional",
     "reference_only": "afdl.reference_only",
     "sketch": "sketch.method",
 }
@@ -33,6 +34,7 @@ BUILT_IN = {
         "afdl_m1",
         "afdl_m2",
         "afdl_m3",
+        "afdl_regional",
         "reference_only",
         "fedadv_id",
         "fedavg",
@@ -79,6 +81,8 @@ class Method:
     file: Path | None
     check: Callable[[Any, Training, Any], None] | None = None
     """Given the clients, `training` and `options`, it refuses a run that could not learn."""
+    without_relay: Program | None = None
+    """What every client runs, in place of the other programs, where there is no relay."""
 
 
 def _module(name: str, file: Path | None) -> ModuleType:
@@ -122,4 +126,5 @@ def load_method(name: str, options: Mapping[str, object], training: Training) ->
         Training.model_validate(training.model_dump() | overrides),
         file,
         None if file else getattr(module, "check", None),
+        getattr(module, "without_relay", None),
     )
