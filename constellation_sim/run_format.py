@@ -23,6 +23,12 @@ _COLUMNS = {
 COLUMNS = {log: names.split() for log, names in _COLUMNS.items()}
 """Those that each log has in every folder of this format. Some logs have more, such as scores."""
 
+ADDED_COLUMNS = {"clients": {"bytes_across": 0}, "rounds": {"bytes_across": 0}}
+"""Those that folders of version 0.1 lack, with the value that they have there."""
+
+DIRECTIONS = ("down", "up", "across")
+"""From a relay to a client, even from the ground; back; and between two clients or two relays."""
+
 LATENCY_CAUSES = {
     "waiting": "Waiting for contact",
     "queueing": "Queueing",

@@ -24,7 +24,7 @@ BELOW = {
     "events": [],
     "contacts": ["orbits"],
     "orbits": [],
-    "plots": ["reports", "orbits"],
+    "plots": ["reports", "contacts"],
     "reports": ["results"],
     "results": ["run_format"],
     "run_format": [],

@@ -69,17 +69,35 @@ def test_a_shipped_scenario_runs_on_its_real_data(name, run, outside):
     assert (summary["stop_reason"], summary["synthetic"]) == ("finished", False)
 
 
+def assert_finished_on_one_relay(summary):
+    assert summary["stop_reason"] == "finished"
+    is_regional = summary["method"] in ("hierfavg", "afdl_regional")
+    assert ["there is only one" in warning for warning in summary["warnings"]] == [
+        True
+    ] * is_regional
+
+
 @pytest.mark.parametrize("method", BUILT_IN)
 def test_every_method_runs_on_orbits(method, run):
     summary = run("afdl-relay", BRIEF | FEW_ROWS | TINY | {"method": method}).summary
-    assert (summary["stop_reason"], summary["warnings"]) == ("finished", [])
+    assert_finished_on_one_relay(summary)
 
 
 @pytest.mark.parametrize("method", BUILT_IN)
 def test_every_method_runs_on_real_recordings(method, run, outside):
     small_rig = {"platforms.rig.hidden": [16], "methods.sketch.steps": 20, "method": method}
     summary = run(outside / "acceptance" / "cwru.yaml", BRIEF | small_rig).summary
-    assert (summary["stop_reason"], summary["warnings"]) == ("finished", [])
+    assert_finished_on_one_relay(summary)
+
+
+def test_fedisl_serves_the_planes_of_real_satellites(run, outside):
+    elements = {"file": str(outside / "data" / "orbits" / "iridium-next.tle")}
+    real = {"start": "2026-04-27T12:00:00Z", "groups.sat": {"walker": None, "elements": elements}}
+    result = run("rings", BRIEF | TINY | real | {"data.rows_per_client": 100})
+    assert (result.summary["stop_reason"], result.summary["warnings"]) == ("finished", [])
+    assert result.rounds["participants"].tolist() == [80, 80]
+    # Six planes, and 14 spares at most, which fly lower.
+    assert 6 <= len(result.messages.query("round == 1 and direction == 'up'")) <= 6 + 14
 
 
 def test_real_satellites_learn_real_telemetry(run, outside):

@@ -4,9 +4,16 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from constellation_sim.check import Check
-from constellation_sim.cli.link_report import say_capacity, say_orbit_notes, say_windows
+from constellation_sim.cli.link_report import (
+    say_capacity,
+    say_connections,
+    say_orbit_notes,
+    say_windows,
+    span,
+)
 from constellation_sim.cli.terminal import MOST_LISTED, named, say, say_table
 from constellation_sim.orbits.constellation import Constellation
+from constellation_sim.reports.run import apart_facts
 from constellation_sim.reports.units import counted, megabytes, rounded
 from constellation_sim.scenario.mistakes import short_path
 from constellation_sim.scenario.model import Scenario
@@ -26,16 +33,24 @@ def say_check(found: Check, everything: bool) -> None:
         say_orbit_notes(constellation, scenario.horizon_s)
     if found.dataset:
         _say_data(found.dataset, everything)
+    for fact in apart_facts(found.forecast.trained_apart if found.forecast else []):
+        say(f"  Note: {fact}")
+    if found.connections is not None:
+        say_connections(found, found.connections)
     if found.clients is not None:
         say_capacity(found, found.clients, everything)
     elif found.windows is not None:
         say()
         say_windows(found.windows)
     elif turns := found.forecast:
-        down, up = map(megabytes, turns.traffic[["bytes_down", "bytes_up"]].max())
+        words = {"down": "to a client", "up": "back", "across": "to other clients"}
+        sent = [
+            f"{megabytes(turns.traffic[f'bytes_{way}'].max())} {words[way]}"
+            for way in found.directions
+        ]
         say(
             f"\nThe network is ideal, so no link is a limit. A turn of {turns.method} sends at most"
-            f" {down} to a client, and {up} back."
+            f" {', and '.join(sent)}."
         )
     for warning in found.warnings:
         say(f"Warning: {warning}")
@@ -59,8 +74,8 @@ def _group_rows(scenario: Scenario, constellation: Constellation) -> Iterator[tu
         noun = "node" if group.count else "station" if group.stations else "satellite"
         remark = ""
         if ages := [abs(all_ages[node.name]) for node in nodes if node.name in all_ages]:
-            span = _span(f"{min(ages):.1f}", f"{max(ages):.1f}")
-            remark = f"element epochs {span} days from the start"
+            days = span(f"{min(ages):.1f}", f"{max(ages):.1f}")
+            remark = f"element epochs {days} days from the start"
         yield name, group.role, counted(len(nodes), noun), ", ".join(group.platforms), remark
 
 
@@ -68,7 +83,7 @@ def _say_data(dataset: "Dataset", everything: bool) -> None:
     rows = [len(client.train) for client in dataset.clients]
     say(
         f"\n{'Synthetic data' if dataset.synthetic else 'Data'}: "
-        f"{_span(rounded(min(rows)), rounded(max(rows)))} training rows a client, "
+        f"{span(rounded(min(rows)), rounded(max(rows)))} training rows a client, "
         f"in {len(dataset.classes):,} classes."
     )
     if not dataset.synthetic:
@@ -84,7 +99,3 @@ def _say_data(dataset: "Dataset", everything: bool) -> None:
         say(f"  and {len(owned) - MOST_LISTED:,} more files, which --all lists")
     for note in dataset.notes:
         say(f"  Note: {note}")
-
-
-def _span(least: str, most: str) -> str:
-    return least if least == most else f"{least} to {most}"

@@ -5,6 +5,7 @@ from typing import Any
 
 from constellation_sim.cli.terminal import named, say, say_table, say_where
 from constellation_sim.fleet.progress import Progress
+from constellation_sim.reports.run import across_words, apart_facts
 from constellation_sim.reports.units import counted, duration, megabytes, percent
 from constellation_sim.results.folder import Run
 from constellation_sim.run_format import ENDINGS
@@ -45,7 +46,7 @@ def say_summary(run: Run) -> None:
     )
     if summary["stop_reason"] != "finished" and summary.get("stop_detail"):
         say(summary["stop_detail"])
-    say_table([*_score_rows(summary), *_cost_rows(summary), *_note_rows(summary)], text_columns=2)
+    say_table([*_score_rows(summary), *_cost_rows(run), *_note_rows(summary)], text_columns=2)
     say_where(run.folder)
 
 
@@ -56,10 +57,13 @@ def _score_rows(summary: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
             yield who, ", ".join(f"{percent(summary[key])} {scores[key]}" for key in known)
 
 
-def _cost_rows(summary: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
+def _cost_rows(run: Run) -> Iterator[tuple[str, str]]:
+    summary = run.summary
     raw_rows = summary["raw_rows_sent"]
     raw = f"including {counted(raw_rows, 'raw row')}" if raw_rows else "with no copy of a raw row"
     yield "Traffic", f"{megabytes(summary['bytes_total'])}, {raw}"
+    if by_direction := across_words(run):
+        yield "", "; ".join(by_direction)
     latency_s = dict(summary.get("latency_s") or {})
     if total_s := latency_s.pop("total", 0):
         cause = max(latency_s, key=latency_s.__getitem__)
@@ -75,6 +79,7 @@ def _note_rows(summary: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
     for key in ("unreachable", "lost"):
         if names := summary[key]:
             yield key.capitalize(), f"{counted(len(names), 'client')}: {named(names)}"
+    yield from (("Models", fact) for fact in apart_facts(summary.get("trained_apart") or []))
     notes = summary["data_notes"]
     if summary["synthetic"] and "synthetic" not in " ".join(notes):
         yield "Data", "The data are synthetic."

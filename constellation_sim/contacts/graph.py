@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Container, Hashable, Sequence
+from collections.abc import Callable, Container, Hashable, Iterable, Sequence
 from typing import TYPE_CHECKING, TypeVar
 
 from constellation_sim.contacts.plan import ContactPlan
+from constellation_sim.orbits.constellation import Constellation
 from constellation_sim.orbits.earth import LIGHT_KM_S
 
 if TYPE_CHECKING:
@@ -28,17 +29,27 @@ def link_graph(
     Nodes have `group`, `role` and `on_ground`; edges have `link`, `range_km`, `delay_s` and
     `rate_mbps`. Where two links join the same nodes, the edge is the faster one.
     """
+    up, names = plan.open_at(time_s), list(plan.links)
+    contacts = zip((names[n] for n in up.link.tolist()), up.a.tolist(), up.b.tolist(), strict=True)
+    chosen = (contact for contact in contacts if contact[0] in links)
+    return graph_of(plan.constellation, chosen, time_s, rate_mbps, keys)
+
+
+def graph_of(
+    constellation: Constellation,
+    contacts: Iterable[tuple[str, int, int]],
+    time_s: float,
+    rate_mbps: RateFunction,
+    keys: Sequence[Key],
+) -> nx.DiGraph[Key]:
+    """The same from the link and the two ends of each open contact, as a run's log has them."""
     import networkx as nx
 
-    nodes, link_names = plan.constellation.nodes, list(plan.links)
     graph: nx.DiGraph[Key] = nx.DiGraph(time_s=time_s)
-    for node in nodes:
+    for node in constellation.nodes:
         graph.add_node(keys[node.index], group=node.group, role=node.role, on_ground=node.on_ground)
-    up = plan.open_at(time_s)
-    for number, a, b in zip(up.link.tolist(), up.a.tolist(), up.b.tolist(), strict=True):
-        if (link := link_names[number]) not in links:
-            continue
-        range_km = plan.constellation.range_km(a, b, time_s)
+    for link, a, b in contacts:
+        range_km = constellation.range_km(a, b, time_s)
         for sender, receiver in ((a, b), (b, a)):
             ends = keys[sender], keys[receiver]
             rate = rate_mbps(link, sender, receiver, range_km)
@@ -46,3 +57,21 @@ def link_graph(
                 delay_s = range_km / LIGHT_KM_S
                 graph.add_edge(*ends, link=link, range_km=range_km, delay_s=delay_s, rate_mbps=rate)
     return graph
+
+
+def connected_parts(graph: nx.DiGraph[Key]) -> list[set[Key]]:
+    """The clients that paths join to each other, as sets, the largest first.
+
+    The relay stations of one group are joined by their backhaul.
+    """
+    import networkx as nx
+
+    joined: nx.Graph[Key] = nx.Graph(graph.edges)
+    joined.add_nodes_from(graph)
+    backhauls: dict[str, Key] = {}
+    for key, node in graph.nodes.items():
+        if node["role"] == "relay" and node["on_ground"]:
+            joined.add_edge(backhauls.setdefault(node["group"], key), key)
+    clients = {key for key, role in graph.nodes(data="role") if role == "client"}
+    parts = (part & clients for part in nx.connected_components(joined))
+    return sorted(filter(None, parts), key=len, reverse=True)

@@ -10,6 +10,7 @@ from constellation_sim.fleet.outputs.summary import trained_apart
 from constellation_sim.fleet.progress import Ending
 from constellation_sim.fleet.simulation import Rehearsal, Simulation
 from constellation_sim.network.settings import NetworkSettings
+from learning.settings import Training
 from learning.training.inference import CPU
 from learning.training.trainer import Trainer
 
@@ -24,7 +25,7 @@ class Forecast:
     traffic: pd.DataFrame
     """node, bytes_up, bytes_down, bytes_across: a turn's most on any client of its platform."""
     rounds: int
-    """That the scenario allows."""
+    """That the scenario allows: `sys.maxsize` if they are unlimited."""
     rounds_done: int
     end_s: float
     """When the rehearsal ended."""
@@ -34,6 +35,12 @@ class Forecast:
     """Clients with a message that no route carries within the look-ahead."""
     trained_apart: list[str]
     """The platforms, if there are several and each has a model of its own."""
+    training: Training
+    """The scenario's, with the method's overrides."""
+    regional: bool
+    """Whether the method runs on each relay."""
+    bytes_between_relays: int
+    """The most that one relay sends to the others in a round."""
 
 
 def forecast(setup: Setup) -> Forecast:
@@ -45,15 +52,19 @@ def forecast(setup: Setup) -> Forecast:
         method = replace(setup.method, training=setup.method.training.model_copy(update=changes))
         ideal = replace(setup, network=NetworkSettings(network="ideal"), horizon_s=math.inf)
         every_phase = _rehearse(replace(ideal, method=replace(method, check=None)), math.inf)
+    is_whole = finished and setup.method.training.rounds != "unlimited"
     return Forecast(
         setup.method.name,
         _traffic(setup, every_phase.messages),
         rounds,
-        sum(finished or each.end_s < real.end_s for each in real.journal.rounds),
+        sum(is_whole or each.end_s < real.end_s for each in real.journal.rounds),
         real.end_s,
         real.ending,
         [client.name for client in setup.dataset.clients if client.name in real.journal.given_up],
         trained_apart(setup, every_phase.server),
+        setup.method.training,
+        bool(setup.method.each_relay),
+        _between_relays(setup, every_phase.messages),
     )
 
 
@@ -62,13 +73,20 @@ def _rehearse(setup: Setup, most_messages: float = MOST_MESSAGES) -> Rehearsal:
         return Simulation(setup, trainer).rehearse(most_messages)
 
 
+def _between_relays(setup: Setup, messages: pd.DataFrame) -> int:
+    clients = [client.name for client in setup.dataset.clients]
+    own = messages[(messages["direction"] == "across") & ~messages["origin"].isin(clients)]
+    return int(max(own.groupby(["origin", "round"], observed=True)["bytes"].sum(), default=0))
+
+
 def _traffic(setup: Setup, messages: pd.DataFrame) -> pd.DataFrame:
     platforms = pd.Series({client.name: client.platform for client in setup.dataset.clients})
     table = pd.DataFrame({"node": platforms.index})
     for direction, end in (("up", "origin"), ("down", "destination"), ("across", "origin")):
         chosen = messages[messages["direction"] == direction]
-        # A turn has one message of each kind. An asynchronous round may hold two turns.
-        kinds = chosen.groupby([chosen[end].astype(str), "round", "kind"])["bytes"].max()
+        # A turn has one step of each kind, but an asynchronous round may hold two turns.
+        sizes = chosen.groupby([chosen[end].astype(str), "round", "kind"], observed=True)["bytes"]
+        kinds = sizes.sum() if direction == "across" else sizes.max()
         turns = kinds.groupby(level=[0, 1]).sum()
         most = turns.groupby(level=0).max().reindex(platforms.index, fill_value=0)
         table[f"bytes_{direction}"] = most.groupby(platforms).transform("max").to_numpy()

@@ -2,9 +2,10 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
+import numpy as np
 import pandas as pd
 import simpy
 
@@ -18,6 +19,7 @@ from constellation_sim.network.routing.contact_graph import ContactGraph, Edge
 from constellation_sim.network.routing.reachability import Reachability
 from constellation_sim.network.routing.routes import Router
 from constellation_sim.network.settings import NetworkSettings
+from constellation_sim.orbits.arrays import Floats
 from constellation_sim.orbits.constellation import Constellation
 from learning.units import DAY_S
 
@@ -43,40 +45,54 @@ class Supply(NamedTuple):
 
 
 def capacity_table(
-    constellation: Constellation, settings: NetworkSettings, horizon_s: float
+    constellation: Constellation,
+    settings: NetworkSettings,
+    horizon_s: float,
+    directions: Sequence[str] = ("up", "down"),
+    *,
+    regional: bool = False,
+    plan: ContactPlan | None = None,
 ) -> pd.DataFrame:
-    """Two rows a client, each as if it had the relay to itself.
+    """A row for each client and direction, as if the client had the links to itself.
 
     Over several hops the figures are upper bounds: the worse of its own links and the relay's.
+    With `regional`, any relay may serve it. With no relay, it is reachable if another client is
+    from it. `plan` saves planning again.
     """
     nodes = constellation.nodes
     outage_targets(settings, nodes, horizon_s, seed=0)  # refuses here what a run would refuse
-    plan = None
     if settings.network != "ideal":
-        plan = ContactPlan(constellation, settings.links, horizon_s)
+        plan = plan or ContactPlan(constellation, settings.links, horizon_s)
     availability = Availability(Timers(simpy.Environment(), horizon_s))
     contact_graph = ContactGraph(nodes, plan, settings)
     contact_graph.cover(horizon_s)
     contact_graph.lookahead_s = math.inf  # whoever can be reached at all before the horizon
     router = Router(contact_graph)
-    relay = relay_sites(nodes)[0]
-    first_s = Reachability(relay, contact_graph, router, availability).soonest_s(
-        contact_graph.site, 0.0
-    )
+    relays = relay_sites(nodes)[: None if regional else 1]
+    if relays:
+        reaches = (Reachability(relay, contact_graph, router, availability) for relay in relays)
+        first_s = np.min([each.soonest_s(contact_graph.site, 0.0) for each in reaches], axis=0)
+    else:
+        first_s = _first_contacts_s(contact_graph)
 
-    def supply(site: int, *, outwards: bool) -> Supply:
+    def supply(site: int, direction: str) -> Supply:
         if plan is None:
             return Supply(DAY_S / 60, math.inf, 0.0)
         edges = [edge for edge in contact_graph.edges_from[site] if first_s[edge.target] < math.inf]
-        return _supply(edges if outwards else [edge.back for edge in edges], horizon_s)
+        if direction == "across":
+            edges = [edge for edge in edges if not edge.to_relay] or edges
+        inwards = direction == ("up" if site in relays else "down")
+        return _supply([edge.back for edge in edges] if inwards else edges, horizon_s)
 
     rows = []
-    for direction in ("up", "down"):
-        limit = supply(relay, outwards=direction == "down") if contact_graph.multi_hop else None
+    for direction in directions:
+        limit = None
+        if contact_graph.multi_hop and len(relays) == 1 and direction != "across":
+            limit = supply(relays[0], direction)
         for node in nodes:
             if node.role != "client":
                 continue
-            own = supply(node.index, outwards=direction == "up")
+            own = supply(node.index, direction)
             reachable = first_s[node.index] < math.inf
             if not reachable:
                 own = Supply(0.0, 0.0, horizon_s)
@@ -85,6 +101,22 @@ def capacity_table(
             first_contact_s = first_s[node.index] if reachable else math.nan
             rows.append((node.index, (node.name, direction, reachable, first_contact_s, *own)))
     return pd.DataFrame([row for _, row in sorted(rows)], columns=list(COLUMNS))
+
+
+def _first_contacts_s(contact_graph: ContactGraph) -> Floats:
+    """Each node's first contact, if links ever join it to a client other than itself."""
+    import networkx as nx
+
+    nodes, edges_from = contact_graph.nodes, contact_graph.edges_from
+    if contact_graph.plan is None:
+        return np.zeros(len(nodes))
+    first_s = np.full(len(nodes), math.inf)
+    ever = nx.Graph((edge.source, edge.target) for edges in edges_from for edge in edges)
+    for part in nx.connected_components(ever):
+        if sum(nodes[site].role == "client" for site in part) > 1:
+            for site in part:
+                first_s[site] = min(edge.contacts[0].start_s for edge in edges_from[site])
+    return first_s
 
 
 def _supply(edges: Iterable[Edge], horizon_s: float) -> Supply:

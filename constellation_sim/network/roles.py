@@ -58,12 +58,19 @@ def carrying_links(settings: NetworkSettings, nodes: Sequence[NodeRecord]) -> di
     return settings.links if forwards(settings, nodes) else _direct_links(settings, nodes)
 
 
-def network_warnings(settings: NetworkSettings, nodes: Sequence[NodeRecord]) -> list[str]:
-    """Parts of a valid scenario that no message can use."""
-    if settings.network == "ideal" or forwards(settings, nodes):
-        return []
-    carrying, lead = carrying_links(settings, nodes), leading_relay(nodes)
-    warnings = []
+def network_warnings(
+    settings: NetworkSettings, nodes: Sequence[NodeRecord], *, regional: bool = False
+) -> list[str]:
+    """Parts of a valid scenario that no message can use. A `regional` method runs on each relay."""
+    warnings, relays = [], relay_sites(nodes)
+    if regional and len(relays) == 1:
+        warnings.append(
+            "The method runs on each relay, but there is only one, so all clients are one region; "
+            "add relays, and a link between them. A group of stations counts as one relay."
+        )
+    if settings.network == "ideal":
+        return warnings
+    carrying, forwarding = carrying_links(settings, nodes), forwards(settings, nodes)
     if unused := [name for name in settings.links if name not in carrying]:
         warnings.append(
             f"With direct routing no message crosses {listed(unused)}; "
@@ -74,11 +81,17 @@ def network_warnings(settings: NetworkSettings, nodes: Sequence[NodeRecord]) -> 
     cut_off = [
         node.name
         for node, site in zip(nodes, sites(nodes), strict=True)
-        if node.role == "relay" and site != lead and not any(node.group in ends for ends in trunks)
+        if node.role == "relay" and site != relays[0] and not any(node.group in e for e in trunks)
     ]
-    if cut_off and lead is not None:
+    if cut_off and (regional or not forwarding):
+        if not regional:
+            result = "they serve no client"
+        elif forwarding:
+            result = "what the relays exchange must travel through other nodes"
+        else:
+            result = "the relays exchange nothing"
         warnings.append(
-            f"No link joins {listed(cut_off)} to the leading relay {quoted(nodes[lead].name)}, "
-            "so they serve no client; add a link between the relays."
+            f"No link joins {listed(cut_off)} to the leading relay "
+            f"{quoted(nodes[relays[0]].name)}, so {result}; add a link between the relays."
         )
     return warnings

@@ -22,9 +22,9 @@ _SCORES = {"server_accuracy": "", "majority_accuracy": "Always answering the com
 _SCORES |= {name: score.description for name, score in SCORES.items()}
 """The baseline stands right below the accuracy that it is for."""
 CAPTIONS = {
-    "timeline": "In each lane, uploads are at the top, training in the middle and downloads at the"
-    " bottom. Short marks are widened so that they show. Scores along the way come from a sample of"
-    " the test rows.",
+    "timeline": "In each lane, uploads and traffic across (between two clients or two relays) are"
+    " at the top, training in the middle and downloads at the bottom. Short marks are widened so"
+    " that they show. Scores along the way come from a sample of the test rows.",
     "confusion": "The server's final model on the test rows. Each row adds up to 100%.",
 }
 _MOST_ROWS = 200
@@ -47,7 +47,11 @@ def run_report(run: Run, images: Mapping[str, bytes]) -> str:
         caveats=run.caveats,
         answer=_answer(summary),
         headlines=_headlines(summary),
-        facts=[data_fact([run]), raw_rows_fact(summary.get("raw_rows_sent") or 0)],
+        facts=[
+            data_fact([run]),
+            raw_rows_fact(summary.get("raw_rows_sent") or 0),
+            *apart_facts(summary.get("trained_apart") or []),
+        ],
         warnings=_warnings(run),
         sections=[
             Section("About the data", summary.get("data_notes") or []),
@@ -75,6 +79,28 @@ def raw_rows_fact(rows: int) -> str:
     if rows:
         return f"Raw rows travelled: {rows:,} were sent between nodes."
     return "No message held a copy of a raw row. What others could infer from them is not checked."
+
+
+def apart_facts(platforms: Sequence[str]) -> list[str]:
+    if not platforms:
+        return []
+    return [
+        f"The platforms train apart, each with a model of its own: "
+        f"{first_names(platforms, _MOST_NAMES)}. For satellites that differ only in their"
+        " computers, use one platform and groups.G.compute_gflops."
+    ]
+
+
+def across_words(run: Run) -> list[str]:
+    """The bytes by direction, where some went between two clients or two relays."""
+    moved = run.transfers.groupby("direction")["bytes"].sum()
+    if not moved.get("across"):
+        return []
+    words = {"down": "from relays to clients", "up": "from clients to relays"}
+    origins = run.transfers.loc[run.transfers["direction"] == "across", "origin"]
+    roles = sorted(set(run.nodes.loc[run.nodes["node"].isin(origins), "role"]))
+    words["across"] = f"across, {' and '.join(f'between {role}s' for role in roles)}"
+    return [f"{megabytes(moved[way])} {words[way]}" for way in words if moved.get(way)]
 
 
 def _judged(summary: Mapping[str, Any]) -> str | None:
@@ -137,6 +163,8 @@ def _network(run: Run) -> list[str | Table]:
         f"Messages of {megabytes(summary['bytes_end_to_end'])} from end to end took"
         f" {megabytes(summary['bytes_total'])} on the links, counting every hop and repeat."
     ]
+    if by_direction := across_words(run):
+        parts.append(f"By direction: {'; '.join(by_direction)}.")
     latency_s = summary.get("latency_s") or {}
     if total_s := latency_s.get("total"):
         rows = [
@@ -171,6 +199,7 @@ def _clients(run: Run) -> list[str | Table]:
         "turns": ("Turns", rounded),
         "bytes_up": ("Up", megabytes),
         "bytes_down": ("Down", megabytes),
+        **({"bytes_across": ("Across", megabytes)} if run.clients["bytes_across"].any() else {}),
         "accuracy": ("Accuracy", percent),
         "seen_accuracy": ("Seen", percent),
         "unseen_accuracy": ("Unseen", percent),
@@ -183,7 +212,7 @@ def _clients(run: Run) -> list[str | Table]:
             "round": ("Round", rounded),
             "time_s": ("Time", duration),
         }
-        label = f"Failed steps: {len(run.failures):,}"
+        label = f"Failed steps and letters: {len(run.failures):,}"
         parts.append(_table(run.failures, columns, text_columns=2, folded_as=label))
     return parts
 

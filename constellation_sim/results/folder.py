@@ -10,21 +10,24 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
 
 from constellation_sim.results import damage, staging
 from constellation_sim.results.csv_files import read_csv, write_csv
-from constellation_sim.results.staging import SUMMARY
-from constellation_sim.run_format import COLUMNS
+from constellation_sim.results.ownership import RESULTS, SUMMARY, read_ledger
+from constellation_sim.run_format import ADDED_COLUMNS, COLUMNS
 from learning.atomic_write import replacing
 from learning.inputs.errors import InputError
 
 FORMAT_VERSION = 1
 DEFAULT_PARENT = Path("runs")
 _LONGEST_NAME = 60
+
+Kind = Literal["results", "contacts"]
+_KINDS = {"results": "a run's results", "contacts": "a contact plan"}
 
 
 @dataclass
@@ -36,8 +39,11 @@ class Claim:
 
 
 @contextmanager
-def claim(out: Path | None, name: str, overwrite: bool) -> Iterator[Claim]:
-    """Reserve `out`, or a new folder under runs/ that is named after `name`, for one writer."""
+def claim(out: Path | None, name: str, overwrite: bool, kind: Kind = "results") -> Iterator[Claim]:
+    """Reserve `out`, or a new folder under runs/ that is named after `name`, for one writer.
+
+    `overwrite` replaces only what is of the same kind.
+    """
     is_new = out is None or not out.exists()
     folder = _new_folder(DEFAULT_PARENT, name) if out is None else out
     if folder.exists() and not folder.is_dir():
@@ -45,7 +51,7 @@ def claim(out: Path | None, name: str, overwrite: bool) -> Iterator[Claim]:
     try:
         with staging.locked(folder):
             staging.settle(folder)
-            _check_free(folder, overwrite)
+            _check_free(folder, overwrite, kind)
             claimed = Claim(folder / staging.STAGING, folder)
             try:
                 claimed.staging.mkdir()
@@ -79,8 +85,13 @@ def _new_folder(parent: Path, name: str) -> Path:
         raise InputError(f"{parent}: {error.strerror}; name a folder with --out") from error
 
 
-def _check_free(folder: Path, overwrite: bool) -> None:
+def _check_free(folder: Path, overwrite: bool, kind: Kind) -> None:
     if _holds_results(folder):
+        if (found_kind := _kind_of(folder)) != kind:
+            raise InputError(
+                f"{folder}: holds {_KINDS[found_kind]}, which --overwrite does not replace with"
+                f" {_KINDS[kind]}; choose another folder"
+            )
         if not overwrite:
             raise InputError(
                 f"{folder}: holds earlier results; choose another folder, or pass --overwrite"
@@ -90,6 +101,11 @@ def _check_free(folder: Path, overwrite: bool) -> None:
             f"{folder}: holds other files, such as {found[0].name}, which are never overwritten;"
             " choose a new or empty folder"
         )
+
+
+def _kind_of(folder: Path) -> Kind:
+    written = read_ledger(folder / RESULTS)
+    return "contacts" if "contacts.csv" in written and SUMMARY not in written else "results"
 
 
 def _holds_results(folder: Path) -> bool:
@@ -193,7 +209,8 @@ def _read_table(run: "Run", name: str) -> pd.DataFrame:
     if missing := [column for column in COLUMNS[name] if column not in table]:
         raise InputError(f"{path}:1: has no column `{missing[0]}`; {damage.REMEDY}")
     damage.check_table(path, table, run.summary)
-    return table
+    added = ADDED_COLUMNS.get(name, {})
+    return table.assign(**{column: added[column] for column in added if column not in table})
 
 
 @dataclass(frozen=True, eq=False)

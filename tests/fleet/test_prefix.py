@@ -18,6 +18,7 @@ KINDS = {
     "sketch": {"steps": 30},
     "fedisl": {},
     "hierfavg": {"regional_rounds": 2},
+    "afdl_regional": {"relay_steps": 20},
     "gossip": {},
 }
 SETTLED_BY = {
@@ -32,7 +33,7 @@ SETTLED_BY = {
     "failures": "time_s",
 }
 """For each log, the column that says when a row is complete."""
-SETTLED_LATER = ["repeated_bytes", "staleness", "late", "bytes_up", "bytes_down"]
+SETTLED_LATER = ["repeated_bytes", "staleness", "late", "bytes_up", "bytes_down", "bytes_across"]
 """What later events add to an earlier row, such as a late reply's bytes to its round."""
 
 

@@ -53,6 +53,7 @@ def _rounds(outcome: RunOutcome, transfers: pd.DataFrame) -> pd.DataFrame:
     return table.assign(
         bytes_up=_bytes(transfers, "up", "round", table["round"]),
         bytes_down=_bytes(transfers, "down", "round", table["round"]),
+        bytes_across=_bytes(transfers, "across", "round", table["round"]),
     )
 
 
@@ -64,6 +65,7 @@ def _clients(outcome: RunOutcome, transfers: pd.DataFrame) -> pd.DataFrame:
     return table.assign(
         bytes_up=_bytes(transfers, "up", "origin", table["node"]),
         bytes_down=_bytes(transfers, "down", "destination", table["node"]),
+        bytes_across=_bytes(transfers, "across", "origin", table["node"]),
     ).join(pd.DataFrame(outcome.scores.clients, columns=ClientScores._fields, dtype=float))
 
 

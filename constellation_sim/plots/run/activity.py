@@ -122,17 +122,20 @@ def placed_by_round(log: pd.DataFrame) -> pd.DataFrame:
     rounds = log["round"].to_numpy(float)
     # What is outside any round, such as the last delivery, goes after the rounds before it.
     begin = np.where(rounds > 0, rounds - 1, np.maximum.accumulate(rounds))
-    third = np.where(log["direction"] == "up", 2, 0) if "direction" in log else 1
+    third = np.where(log["direction"] == "down", 0, 2) if "direction" in log else 1
     start = begin + 0.05 + 0.3 * third
     return log.assign(start_s=start, end_s=start + 0.3)
 
 
 def _work(run: Run, transfers: pd.DataFrame, compute: pd.DataFrame) -> dict[str, Spans]:
-    up = transfers["direction"] == "up"
+    def going(direction: str) -> Spans:
+        return _at_both_ends(run, transfers[transfers["direction"] == direction])
+
     return {
-        "down": _at_both_ends(run, transfers[~up]),
+        "down": going("down"),
         "computing": _spans(run, compute, "node"),
-        "up": _at_both_ends(run, transfers[up]),
+        "across": going("across"),
+        "up": going("up"),
     }
 
 

@@ -23,7 +23,7 @@ from constellation_sim.reports.units import duration, time_unit
 from constellation_sim.results.folder import Run
 from learning.inputs.errors import InputError
 
-_WORK = ("acquisition", "down", "computing", "up")
+_WORK = ("acquisition", "down", "computing", "across", "up")
 _MOST_CLIENTS = 12
 _MOST_RELAYS = 3
 _TRANSFERS_WITHOUT_ROUNDS = 24
@@ -80,7 +80,7 @@ def _round(
         with_clients = rounds["round"].isin(run.compute["round"][theirs])
         rounds = rounds[with_clients] if with_clients.any() else rounds
         # A round that moves only headers would show nothing of the links.
-        moved = rounds["bytes_up"] + rounds["bytes_down"]
+        moved = rounds["bytes_up"] + rounds["bytes_down"] + rounds["bytes_across"]
         rounds = rounds[moved >= moved.mean() / 2]
     if rounds.empty:
         return None

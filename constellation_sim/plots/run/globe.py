@@ -13,6 +13,7 @@ from matplotlib.patches import Circle
 from matplotlib.ticker import MaxNLocator
 from numpy.typing import NDArray
 
+from constellation_sim.contacts.graph import connected_parts, graph_of
 from constellation_sim.orbits import earth
 from constellation_sim.orbits.arrays import Floats
 from constellation_sim.orbits.constellation import Constellation
@@ -52,12 +53,12 @@ def globe(run: Run, options: Options) -> Drawing:
 
     low, high = _bounds(places, orbits)
     aspect = (high - low)[1] / (high - low)[0]
-    figure = canvas(options.width_in, (options.width_in - 0.6) * aspect + 0.8, [run])
+    figure = canvas(options.width_in, (options.width_in - 0.6) * aspect + 0.95, [run])
     axes = figure.add_subplot(aspect="equal", xlim=(low[0], high[0]), ylim=(low[1], high[1]))
     _draw_earth(axes, view)
     _draw_paths(axes, orbits, color=colours.GREY, linewidth=0.4, alpha=0.7)
     keys = _draw_nodes(axes, run, places) + _draw_links(axes, run, places, contacts, sending)
-    axes.set_title(f"{duration(time_s)} after the start")
+    axes.set_title(f"{duration(time_s)} after the start{_joined(run, fleet, contacts, time_s)}")
     axes.set(xlabel="Across the view (1,000 km)", ylabel="Up the view (1,000 km)")
     for axis in (axes.xaxis, axes.yaxis):
         axis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))
@@ -71,6 +72,15 @@ def globe(run: Run, options: Options) -> Drawing:
         return nodes.merge(ends, how="left", on="node").assign(time_s=time_s)
 
     return Drawing(figure, numbers)
+
+
+def _joined(run: Run, fleet: Constellation, contacts: pd.DataFrame, time_s: float) -> str:
+    """How many clients the link graph joins, as `check` counts them."""
+    ends = (node_rows(run, contacts[end]).tolist() for end in "ab")
+    pairs = zip(contacts["link"], *ends, strict=True)
+    graph = graph_of(fleet, pairs, time_s, lambda *_: 0.0, range(len(run.nodes)))
+    sizes = [len(part) for part in connected_parts(graph)]
+    return f"\n{sizes[0]:,} of {sum(sizes):,} clients connected" if sizes and sizes[0] > 1 else ""
 
 
 def _moment_s(run: Run, at_h: float | None) -> float:

@@ -35,7 +35,8 @@ class Layer:
 
 
 # In the order of painting. Downloads, computing and uploads each have a stripe of the lane, so
-# that none hides another, and so that they can be told apart without colour.
+# that none hides another, and so that they can be told apart without colour. Traffic between
+# two clients or two relays shares the uploads' stripe, beneath them.
 LAYERS = {
     "other_contact": Layer("Other contact", colours.GREY, 0.1),
     "contact": Layer("Contact with relay", "#7C9CBF", 0.33),
@@ -43,6 +44,7 @@ LAYERS = {
     "acquisition": Layer("Acquisition", colours.PINK, 0.36),
     "down": Layer("Download", colours.DOWN, stripe=2),
     "computing": Layer("Training", colours.COMPUTING, stripe=1),
+    "across": Layer("Across", colours.ACROSS, stripe=0),
     "up": Layer("Upload", colours.UP, stripe=0),
 }
 

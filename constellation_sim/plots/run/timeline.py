@@ -11,7 +11,6 @@ from matplotlib.axes import Axes
 from matplotlib.patches import Polygon
 from matplotlib.ticker import MaxNLocator
 
-from constellation_sim.plots import colours
 from constellation_sim.plots.curves import Curve, run_curves, score_axis_label
 from constellation_sim.plots.options import Options
 from constellation_sim.plots.registry import Drawing
@@ -22,12 +21,13 @@ from constellation_sim.plots.run.enlargement import (
     choose_enlargement,
     draw_enlargement,
 )
-from constellation_sim.plots.run.lanes import assign_lanes, draw_lanes
+from constellation_sim.plots.run.lanes import LAYERS, assign_lanes, draw_lanes
 from constellation_sim.plots.run.timeline_page import Contents, lay_out
 from constellation_sim.plots.run.traffic import moved_bytes
 from constellation_sim.plots.style import legend_shape, shortened, size_in, text_width_in
 from constellation_sim.reports.units import BYTES_PER_MB, time_unit
 from constellation_sim.results.folder import Run
+from constellation_sim.run_format import DIRECTIONS
 
 _MOST_PHASES = 6
 _TRAFFIC_POINTS = 1000
@@ -136,12 +136,13 @@ def _draw_scores(axes: Axes, curves: Sequence[Curve], clock: _Clock) -> None:
 def _draw_traffic(axes: Axes, run: Run, clock: _Clock) -> None:
     transfers = run.transfers if clock.timed else activity.placed_by_round(run.transfers)
     x = np.linspace(clock.start, clock.end, _TRAFFIC_POINTS)
-    up = (transfers["direction"] == "up").to_numpy()
-    down_mb, up_mb = (moved_bytes(transfers[side], x) / BYTES_PER_MB for side in (~up, up))
-    x, total_mb = x / clock.unit, down_mb + up_mb
-    axes.fill_between(x, 0, down_mb, color=colours.DOWN, alpha=0.55, linewidth=0)
-    axes.fill_between(x, down_mb, total_mb, color=colours.UP, alpha=0.55, linewidth=0)
-    axes.plot(x, total_mb, color=mpl.rcParams["text.color"], linewidth=0.8)
+    total_mb = np.zeros(len(x))
+    for direction in DIRECTIONS:
+        below_mb, own = total_mb, transfers[transfers["direction"] == direction]
+        total_mb = below_mb + moved_bytes(own, x) / BYTES_PER_MB
+        colour = LAYERS[direction].colour
+        axes.fill_between(x / clock.unit, below_mb, total_mb, color=colour, alpha=0.55, linewidth=0)
+    axes.plot(x / clock.unit, total_mb, color=mpl.rcParams["text.color"], linewidth=0.8)
     axes.set(ylabel="Total sent\n(MB)", ylim=(0, 1.05 * total_mb[-1] or 1))
     axes.yaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
     axes.yaxis.set_major_formatter(lambda mb, _: f"{mb / 1e3:g}k" if mb >= 1e4 else f"{mb:g}")

@@ -5,15 +5,14 @@ import pandas as pd
 from matplotlib.artist import Artist
 
 from constellation_sim.orbits.arrays import Floats
-from constellation_sim.plots import colours
 from constellation_sim.plots.options import Options
 from constellation_sim.plots.registry import Drawing, NothingToDraw
+from constellation_sim.plots.run.lanes import LAYERS
 from constellation_sim.plots.style import canvas, legend_above, line_in, shortened
 from constellation_sim.reports.units import BYTES_PER_MB, duration, time_unit
 from constellation_sim.results.folder import Run
-from constellation_sim.run_format import LATENCY_CAUSES
+from constellation_sim.run_format import DIRECTIONS, LATENCY_CAUSES
 
-_DIRECTIONS = {"down": ("Download", colours.DOWN), "up": ("Upload", colours.UP)}
 _BINS_PER_INCH = 20
 _MOST_LINKS = 8
 
@@ -49,7 +48,7 @@ def latency(run: Run, options: Options) -> Drawing:
     bars: list[Artist] = []
     for place, (direction, row) in enumerate(means.iterrows()):
         y = np.arange(len(LATENCY_CAUSES)) - 0.4 + (place + 0.5) * height
-        group = axes.barh(y, row / unit.seconds, height, color=_DIRECTIONS[str(direction)][1])
+        group = axes.barh(y, row / unit.seconds, height, color=LAYERS[str(direction)].colour)
         # Causes differ by orders of magnitude, so the short bars need their numbers.
         axes.bar_label(group, [duration(value) for value in row], padding=3, size="small")
         bars.append(group[0])
@@ -59,7 +58,7 @@ def latency(run: Run, options: Options) -> Drawing:
     axes.set_xlim(0, means.to_numpy().max() / unit.seconds * (1 + 0.9 / options.width_in))
     axes.grid(axis="x")
     totals = means.sum(axis=1)
-    labels = [f"{_DIRECTIONS[d][0]}, {duration(totals[d])} in all" for d in means.index]
+    labels = [f"{LAYERS[d].label}, {duration(totals[d])} in all" for d in means.index]
     legend_above(figure, bars, labels)
     return Drawing(figure, means.assign(messages=by_direction.size()).reset_index)
 
@@ -74,13 +73,14 @@ def throughput(run: Run, options: Options) -> Drawing:
     links = run.transfers.groupby("link")["bytes"].sum().nlargest(_MOST_LINKS).index
     figure = canvas(options.width_in, 0.9 + (0.7 + 0.08 * options.width_in) * len(links), [run])
     panels = figure.subplots(len(links), sharex=True, squeeze=False)[:, 0]
-    tables = []
+    tables, directions = [], [d for d in DIRECTIONS if (run.transfers["direction"] == d).any()]
     for axes, link in zip(panels, links, strict=True):
         carried = run.transfers[run.transfers["link"] == link]
         table = pd.DataFrame({"link": link, "start_s": edges_s[:-1], "end_s": edges_s[1:]})
         below = np.zeros(len(table))
         keys: list[Artist] = []
-        for direction, (_, colour) in _DIRECTIONS.items():
+        for direction in directions:
+            colour = LAYERS[direction].colour
             moved = moved_bytes(carried[carried["direction"] == direction], edges_s)
             rate_mbps = table[f"{direction}_mbps"] = (
                 8 * np.diff(moved) / BYTES_PER_MB / step_s
@@ -93,5 +93,5 @@ def throughput(run: Run, options: Options) -> Drawing:
         tables.append(table)
     panels[-1].set_xlim(start_s / unit.seconds, end_s / unit.seconds)
     panels[-1].set_xlabel(f"Simulated time ({unit.name}), in steps of {duration(step_s)}")
-    legend_above(figure, keys, [label for label, _ in _DIRECTIONS.values()])
+    legend_above(figure, keys, [LAYERS[direction].label for direction in directions])
     return Drawing(figure, lambda: pd.concat(tables))
