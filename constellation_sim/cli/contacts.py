@@ -35,7 +35,7 @@ def contacts(
     loaded = load_scenario(scenario, assignments)
     with loaded.explain():
         plan = contact_plan(loaded)
-        with claim_outside_studies(out, f"{loaded.name}-contacts", overwrite) as folder:
+        with claim_outside_studies(out, f"{loaded.name}-contacts", overwrite, "contacts") as folder:
             write_csv(plan.table(plan.horizon_s), folder.staging / "contacts.csv")
             write_csv(plan.constellation.table(), folder.staging / "nodes.csv")
             (folder.staging / "scenario.yaml").write_text(loaded.to_yaml(), "utf-8")

@@ -3,13 +3,13 @@
 from contextlib import AbstractContextManager
 from pathlib import Path
 
-from constellation_sim.results.folder import Claim, claim
+from constellation_sim.results.folder import Claim, Kind, claim
 from constellation_sim.results.study_folder import MARKER, RUNS, is_study
 from learning.inputs.errors import InputError
 
 
 def claim_outside_studies(
-    out: Path | None, name: str, overwrite: bool
+    out: Path | None, name: str, overwrite: bool, kind: Kind = "results"
 ) -> AbstractContextManager[Claim]:
     """Like `claim`. A study's run is refused too, since the study would take it for its own."""
     if out is not None and out.is_dir():
@@ -20,4 +20,4 @@ def claim_outside_studies(
             )
         if parent.name == RUNS and (parent.parent / MARKER).is_file():
             raise InputError(f"{out}: is one of a study's runs; choose a folder outside the study")
-    return claim(out, name, overwrite)
+    return claim(out, name, overwrite, kind)

@@ -55,7 +55,9 @@ def run_summary(
         "data_notes": list(setup.dataset.notes),
         "warnings": [
             *setup.constellation.notes,
-            *network_warnings(setup.network, setup.constellation.nodes),
+            *network_warnings(
+                setup.network, setup.constellation.nodes, regional=bool(setup.method.each_relay)
+            ),
             *_warnings(outcome),
             *_omissions(setup, outcome, [name for name in names if name not in lost]),
         ],
