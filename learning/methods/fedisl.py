@@ -16,10 +16,12 @@ from learning import (
     Satellite,
     SettingError,
     Train,
+    Training,
     Weights,
     supervised,
 )
 from learning.methods.fedavg import Update, average
+from learning.methods.parts import needs_mean
 
 
 class Download(NamedTuple):
@@ -36,6 +38,10 @@ class Sum(NamedTuple):
     """For each platform, the mean by rows of the members so far."""
     training_s: float
     """The longest time that one of them trained."""
+
+
+def check(clients: object, training: Training, options: object) -> None:
+    needs_mean(training, "fedisl", "sums the updates on their way")
 
 
 def segments(node: Node) -> Iterator["nx.Graph[Peer]"]:

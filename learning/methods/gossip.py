@@ -4,7 +4,7 @@ import math
 
 from pydantic import Field
 
-from learning import Letter, Peer, Process, Satellite, Settings, Train, supervised, weighted_mean
+from learning import Letter, Peer, Process, Satellite, Settings, Train, aggregated, supervised
 
 HOP_MARGIN = 2
 """A satellite listens for at most this many times as long as a model needs for one hop."""
@@ -83,5 +83,6 @@ def satellite(node: Satellite, options: Options) -> Process[None]:
         else:
             yield node.sleep(options.period_s)
             letters = node.collected("model")
-        model = weighted_mean([model, *(letter.value for letter in letters)])
+        models = [model, *(letter.value for letter in letters)]
+        model = aggregated(models, None, node.mission.training)
         node.deploy(model)

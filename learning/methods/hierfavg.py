@@ -31,7 +31,7 @@ def each_relay(fleet: Fleet, options: Options) -> Process[None]:
         clients = yield fleet.select()
         replies = yield fleet.ask(clients, local_update, lambda client: models[client.platform])
         for platform, updates in by_platform(replies).items():
-            models[platform] = average(updates)
+            models[platform] = average(updates, fleet.mission.training)
             rows[platform] += sum(update.rows for update in updates)
         if round % options.regional_rounds == 0 or round == fleet.mission.training.most_rounds:
             models.update((yield from average_with_relays(fleet, models, rows)))

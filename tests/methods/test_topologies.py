@@ -8,6 +8,7 @@ import pytest
 import torch
 
 from constellation_sim.network.settings import NetworkSettings
+from learning import SettingError
 from tests.fleet.bench import clusters, simulate
 from tests.network.rules import check_rules
 
@@ -214,3 +215,14 @@ def test_afdl_regional_outlives_any_one_relay(relay):
     assert result.summary["stop_reason"] == "finished"
     assert result.rounds["participants"].iloc[-1] == 12
     assert result.summary["unseen_accuracy"] > 0.4  # phase 1 alone gives 0
+
+
+def test_a_robust_aggregation_is_used_or_refused():
+    with pytest.raises(SettingError, match="sums the updates"):
+        run("fedisl", aggregation="median")
+    for method, options in (("hierfavg", None), ("gossip", {"neighbours": 2})):
+        mean, median = (
+            run(method, options, aggregation=rule).outcome.satellites[0].deployed.values
+            for rule in ("mean", "median")
+        )
+        assert not torch.allclose(mean, median)
