@@ -72,6 +72,6 @@ def connected_parts(graph: nx.DiGraph[Key]) -> list[set[Key]]:
     for key, node in graph.nodes.items():
         if node["role"] == "relay" and node["on_ground"]:
             joined.add_edge(backhauls.setdefault(node["group"], key), key)
-    clients = {key for key, role in graph.nodes(data="role") if role == "client"}
+    clients = {key for key, node in graph.nodes.items() if node["role"] == "client"}
     parts = (part & clients for part in nx.connected_components(joined))
     return sorted(filter(None, parts), key=len, reverse=True)

@@ -71,7 +71,9 @@ def test_a_run_shows_traffic_across_and_that_platforms_train_apart(command, ring
         labels = [text.get_text().partition(",")[0] for text in legends[0].get_texts()]
         assert "Across" in labels
         assert not {"Upload", "Download"} & set(labels)
-    assert "8 of 16 clients" in sim.figure(tmp_path / "run", "constellation").axes[0].get_title("left")
+    assert "8 of 16 clients" in sim.figure(tmp_path / "run", "constellation").axes[0].get_title(
+        "left"
+    )
 
 
 def test_overwrite_replaces_only_a_folder_of_the_same_kind(command, rings, tmp_path):

@@ -23,6 +23,7 @@ FLEET = constellation(
     site={"stations": [station(AWKWARD, 70, 19)]},
     sat={"orbits": [{"altitude_km": 780, "inclination_deg": 86.4}]},
 )
+NAMES = [node.name for node in FLEET.nodes]
 DOWN = LinkGeometry(between=("site", "sat"))
 
 
@@ -38,7 +39,7 @@ def passes():
 def test_the_graph_has_edges_from_a_windows_start_until_its_end(passes):
     start_s, end_s = by_pair(passes)[0, 1][0]
     times_s = (start_s - 0.001, start_s, end_s - 0.001, end_s)
-    graphs = [link_graph(passes, time_s, rate_mbps) for time_s in times_s]
+    graphs = [link_graph(passes, time_s, rate_mbps, NAMES, passes.links) for time_s in times_s]
     assert [(len(graph), graph.size()) for graph in graphs] == [(2, 0), (2, 2), (2, 2), (2, 0)]
     range_km = math.dist(*FLEET.positions_km([0, 1], [start_s])[:, 0])
     assert graphs[1].edges["sat-0", AWKWARD] == pytest.approx(
@@ -48,7 +49,7 @@ def test_the_graph_has_edges_from_a_windows_start_until_its_end(passes):
 
 def test_of_two_links_the_graph_shows_the_faster(passes):
     both = ContactPlan(FLEET, {"slow": DOWN, "fast": DOWN, "other": DOWN}, passes.horizon_s)
-    graph = link_graph(both, passes.known().start_s[0], rate_mbps)
+    graph = link_graph(both, passes.known().start_s[0], rate_mbps, NAMES, both.links)
     assert {link for *_, link in graph.edges(data="link")} == {"fast"}
 
 

@@ -220,9 +220,12 @@ def test_afdl_regional_outlives_any_one_relay(relay):
 def test_a_robust_aggregation_is_used_or_refused():
     with pytest.raises(SettingError, match="sums the updates"):
         run("fedisl", aggregation="median")
+    shell = SHELL | {"per_plane": 12}  # the median of two models is their mean
     for method, options in (("hierfavg", None), ("gossip", {"neighbours": 2})):
         mean, median = (
-            run(method, options, aggregation=rule).outcome.satellites[0].deployed.values
+            run(method, options, shell=shell, aggregation=rule)
+            .outcome.satellites[0]
+            .deployed.values
             for rule in ("mean", "median")
         )
         assert not torch.allclose(mean, median)

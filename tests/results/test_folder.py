@@ -201,12 +201,12 @@ def test_a_second_process_is_refused_until_the_first_is_killed(out):
     assert open_run(save(out, 2)).summary["seed"] == 2
 
 
-def test_a_folder_of_contacts_counts_as_results(out):
+def test_a_folder_of_contacts_is_not_replaced_by_a_run(out):
     with claim(out, "demo", overwrite=False) as claimed:
         write_csv(pd.DataFrame({"a": ["x"]}), claimed.staging / "contacts.csv")
-    with pytest.raises(InputError, match="earlier results"):
-        save(out, 1)
-    assert not (save(out, 1, overwrite=True) / "contacts.csv").exists()
+    with pytest.raises(InputError, match="holds a contact plan"):
+        save(out, 1, overwrite=True)
+    assert (out / "contacts.csv").exists()
 
 
 def test_the_summary_is_strict_json(tmp_path):
