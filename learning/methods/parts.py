@@ -55,6 +55,20 @@ def needs_equal_features(fleet: Fleet) -> None:
             raise SettingError(f"platforms.{platform}.hidden", problem)
 
 
+def swap_with_relays(fleet: Fleet, tag: str, own: Any) -> Process[list[Any]]:
+    """Send a value to every other relay, and give theirs of this round and `own`, in their order.
+
+    No one relay is needed: one that has failed, or that no route reaches, is left out.
+    """
+    others = [relay for relay in fleet.relays if relay != fleet.peer]
+    for relay in others:
+        if not fleet.has_failed(relay):
+            fleet.post(relay, (tag, fleet.round), own)
+    letters = yield fleet.gather((tag, fleet.round), others, fleet.mission.training.patience_s)
+    values = {fleet.peer: own} | {letter.sender: letter.value for letter in letters}
+    return [values[relay] for relay in fleet.relays if relay in values]
+
+
 def needs_mean(training: Training, method: str, reason: str) -> None:
     """Refuse a robust aggregation, in a method that never has the uploads side by side."""
     if training.aggregation != "mean":
