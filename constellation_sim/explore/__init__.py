@@ -1,0 +1,1 @@
+"""The page on which runs are explored in a browser."""

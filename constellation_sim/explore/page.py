@@ -1,0 +1,61 @@
+"""Put runs, figures and scripts into one HTML file that needs no network."""
+
+import base64
+import gzip
+import json
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import jinja2
+from bokeh.document import Document
+from bokeh.embed import components
+from bokeh.events import DocumentReady
+from bokeh.models import CustomJS
+from bokeh.resources import Resources
+
+from constellation_sim.explore.content import content
+from constellation_sim.explore.figures import CURVES, figures, time_range
+from constellation_sim.explore.layers import NODE_COLOURS
+from constellation_sim.reports.critical_path import CAUSES
+from constellation_sim.results.folder import Run
+
+_SCRIPTS = ("text.js", "lanes.js", "curves.js", "map.js", "choice.js", "page.js")
+
+
+def page(runs: Sequence[Run]) -> str:
+    times = time_range(max(run.summary["sim_time_s"] for run in runs))
+    drawn = [figures(times, len(run.nodes), len(runs)) for run in runs]
+    plots = {f"{name}{n}": plot for n, run in enumerate(drawn) for name, plot in run.plots.items()}
+    document = Document()
+    for plot in plots.values():
+        document.add_root(plot)
+    handles = {"handles": [run.handles for run in drawn]}
+    document.js_on_event(DocumentReady, CustomJS(args=handles, code="start(handles)", module=False))
+    embedding, places = components(plots)
+
+    facts = {
+        "runs": [content(run) for run in runs],
+        "causes": {name: cause._asdict() for name, cause in CAUSES.items()},
+        "node_colours": NODE_COLOURS,
+        "curves": CURVES,
+    }
+    environment = jinja2.Environment(
+        loader=jinja2.FileSystemLoader(Path(__file__).parent),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+    )
+    return environment.get_template("explore.html").render(
+        runs=runs,
+        library=Resources(mode="inline", components=["bokeh"], log_level="warn").render_js(),
+        embedding=embedding,
+        places=places,
+        facts=_packed(facts),
+        script="\n".join(Path(__file__).with_name(name).read_text("utf-8") for name in _SCRIPTS),
+    )
+
+
+def _packed(facts: dict[str, Any]) -> str:
+    """Compressed, which also keeps every name in the logs out of the page's markup."""
+    text = json.dumps(facts, separators=(",", ":"), allow_nan=False)
+    return base64.b64encode(gzip.compress(text.encode(), compresslevel=6, mtime=0)).decode()
