@@ -24,7 +24,7 @@ _SCRIPTS = ("text.js", "lanes.js", "curves.js", "map.js", "choice.js", "page.js"
 
 
 def page(runs: Sequence[Run]) -> str:
-    times = time_range(max(run.summary["sim_time_s"] for run in runs))
+    times = time_range(max(run.summary["sim_time_s"] for run in runs) or 1.0)
     drawn = [figures(times, len(run.nodes), len(runs)) for run in runs]
     plots = {f"{name}{n}": plot for n, run in enumerate(drawn) for name, plot in run.plots.items()}
     document = Document()

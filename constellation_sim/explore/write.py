@@ -35,10 +35,4 @@ def explore(folders: Sequence[Path], out: Path | None = None, overwrite: bool = 
 def _opened(folder: Path) -> Run:
     if is_study(folder):
         raise InputError(f"{folder}: holds a study; name some of the runs in {folder / RUNS}")
-    run = open_to_draw(folder)
-    if not run.summary["sim_time_s"]:
-        raise InputError(
-            f"{folder}: the run took no simulated time, so there is no timeline to explore;"
-            " `plot` draws it by rounds"
-        )
-    return run
+    return open_to_draw(folder)

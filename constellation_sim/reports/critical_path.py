@@ -33,6 +33,7 @@ CAUSES = {
     "computing": Cause("Computing", "More compute_gflops, or fewer epochs"),
     "outage": Cause("Outage", "A deadline or a quorum; for a flat battery, more power"),
     "timer": Cause("Timer", "A shorter deadline, period or sleep"),
+    "cut": Cause("Idle when the run was stopped", "What the run's stop_detail names"),
 }
 
 
@@ -123,10 +124,12 @@ class Chains:
             if outage["node"] == node and outage["start_s"] < now:
                 return Wait("outage", max(outage["start_s"], acted_s), now, node)
         for contact in self._contacts.at(now):
-            if node in (contact["a"], contact["b"]):
-                peer = contact["b"] if contact["a"] == node else contact["a"]
-                return Wait("waiting", acted_s, now, node, peer, contact["link"])
-        return Wait("timer", acted_s, now, node)
+            a, b = sorted((contact["a"], contact["b"]), key=lambda end: end != node)
+            if a == node or node in self._relays:  # whose passes may be those of its stations
+                return Wait("waiting", acted_s, now, node, b, contact["link"])
+        summary = self._run.summary
+        is_cut = summary["stop_reason"] != "finished" and now > summary["sim_time_s"] - TICK_S
+        return Wait("cut" if is_cut else "timer", acted_s, now, node)
 
     def _journey(self, act: Row) -> list[Wait]:
         """A message's time from hop to hop, with the totals by cause that messages.csv has."""

@@ -122,6 +122,13 @@ class Tab:
             self.mouse(kind, self.pixel(*place), button="left", clickCount=1)
         self.value(FRAMES)
 
+    def drag(self, place, by):
+        x, y = self.pixel(*place)
+        for kind, share in (("Pressed", 0), ("Moved", 0.5), ("Moved", 1), ("Released", 1)):
+            pixel = x + share * by[0], y + share * by[1]
+            self.mouse(f"mouse{kind}", pixel, button="left", buttons=int(kind != "Released"))
+        self.value(FRAMES)
+
     def scroll(self, *place, by):
         self.mouse("mouseWheel", self.pixel(*place), deltaX=0, deltaY=by)
         self.value(FRAMES)

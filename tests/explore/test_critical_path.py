@@ -80,6 +80,14 @@ def test_an_outage_that_pauses_a_job_is_in_the_chain(simulate):
     assert by_cause(Chains(run).of_run())["outage"] == pytest.approx(72)
 
 
+def test_a_relay_that_serves_once_a_pass_waits_for_contact_until_the_horizon(simulate):
+    run = simulate("method=fedsat", "links.ring=null", "training.rounds=99")
+    chain = Chains(run).of_run()
+    assert run.summary["stop_reason"] == "horizon"
+    assert totals(chain)[0][:2] == ("waiting", "access")
+    assert "timer" not in by_cause(chain)
+
+
 def test_overlapping_rounds_of_several_relays_add_up(simulate):
     orbits = "[{altitude_km: 1000, inclination_deg: 10}, {altitude_km: 1500, inclination_deg: 70}]"
     trunk = "links.trunk={between: [relay, relay], rate_mbps: 0.001}"

@@ -47,6 +47,9 @@ def test_zoom_to_one_transfer_and_read_its_bytes(tab, page, ring):
     assert f"\n{hop['bytes']:,} bytes on {hop['link']}" in tip
     drawn = pd.DataFrame(tab.value(f"{MODELS}.Upload.data"))
     assert len(drawn.query(f"left < {place[1]} < right and top < {place[2]} < bottom")) == 1
+    tab.drag(place, by=(-50, 0))
+    assert span(tab)[0] > start_s
+    assert np.ptp(span(tab)) == pytest.approx(end_s - start_s)
     tab.press("#whole")
     assert span(tab) == [0, ring.summary["sim_time_s"]]
 
@@ -144,6 +147,12 @@ def test_runs_share_one_axis_in_a_narrow_window_and_one_is_of_version_0_1(tab, r
     assert places[1][1] < places[2][1]
     assert tab.point("lanes", 600, 1.5, 1).startswith("Contact: relay-0 and sat-0")
     assert tab.value("document.documentElement.scrollWidth") <= 420
+
+
+def test_a_run_that_took_no_time_opens(tab, tmp_path):
+    (folder,) = (ROOT / "tests/released/study/runs").glob("local-*")
+    tab.open(explore([folder], tmp_path))
+    assert "took no simulated time" in tab.text("section")
 
 
 def test_names_with_markup_stay_text(tab, simulate, tmp_path):
