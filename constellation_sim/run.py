@@ -25,7 +25,7 @@ from learning.data.dataset import Holder
 from learning.data.load import input_files, load_dataset
 from learning.inputs.errors import InputError
 from learning.methods.registry import Method, load_method
-from learning.models.saved import save_models
+from learning.saved import save_models
 from learning.scoring.chance import chance_caveats
 from learning.training.trainer import Trainer, choose_device
 
@@ -50,7 +50,7 @@ def prepare(scenario: Scenario) -> Setup:
             scenario,
             scenario.horizon_s,
             scenario.platforms,
-            load_dataset(scenario.data, holders, scenario.seed),
+            load_dataset(scenario.data, holders, scenario.seed, scenario.start),
             _method(scenario),
             scenario.seed,
         )

@@ -10,7 +10,7 @@ from learning.data.unlabelled import read_rows
 from learning.inputs.errors import InputError
 from learning.inputs.names import listed, quoted, suggestion
 from learning.models.channels import lined_up
-from learning.models.saved import RESTORE, Index, load_weights, model_file, read_index
+from learning.saved import RESTORE, Index, load_weights, model_file, read_index
 from learning.training.inference import logits_of
 from learning.weights import Weights
 
@@ -39,7 +39,12 @@ def diagnose(
         channels = index.platforms[name].channels
         try:
             readable[name] = read_rows(
-                file, channels, index.reading, variable=variable, sample_rate_hz=sample_rate_hz
+                file,
+                channels,
+                index.reading,
+                platform=name,
+                variable=variable,
+                sample_rate_hz=sample_rate_hz,
             )
         except InputError as error:
             errors.append(error)

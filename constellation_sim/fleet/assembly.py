@@ -1,5 +1,6 @@
 """Put a method, its data and a network together."""
 
+import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
@@ -62,13 +63,22 @@ def assemble(
     sites = [nodes[site] for site in relay_sites(nodes)]
     if not (sites or method.satellite):
         raise SettingError("groups", f"{method.name} needs a relay; give one group `role: relay`")
+    if method.training.rounds == "unlimited" and setup.horizon_s == math.inf:
+        raise SettingError("duration_h", "missing; unlimited rounds go on until then, so add it")
+    if dataset.live and setup.horizon_s == math.inf:
+        raise SettingError(
+            "duration_h",
+            "missing; the data run past `start`, so they arrive during the run. Add the hours to "
+            "fly, or set data.arrival: archive to have all rows on board at launch",
+        )
     lead_platform = sites[0].platform if sites else None
     mission = Mission.of(dataset, setup.platforms, lead_platform, method.training, setup.seed)
 
     satellites = _satellites(setup, mission)
     journal.clients = {satellite.peer.name for satellite in satellites}
     reference = {
-        name: Rows.of(data.reference, data.channels) for name, data in dataset.platforms.items()
+        name: Rows.of(data.reference, data.channels, data.scaler)
+        for name, data in dataset.platforms.items()
     }
     held = Telemetry([rows.x for rows in reference.values()])
     regional = bool(method.each_relay) and len(sites) > 1
@@ -111,26 +121,28 @@ def assemble(
         for relay in relays if regional else relays[:1]:
             platform = relay.peer.platform or lead_platform
             gflops = setup.platforms[platform].compute_gflops if platform else None
+            gflops = nodes[relay.node].compute_gflops or gflops
             host = RelayHost(world, relay, gflops, reference, turns, regions)
             host.is_alone = not (regional or method.satellite)
-            programs.launch(host, program, method.options)
+            programs.add(host, program, method.options)
     if method.satellite:
         for satellite in satellites:
-            programs.launch(ClientHost(world, satellite), method.satellite, method.options)
+            programs.add(ClientHost(world, satellite), method.satellite, method.options)
     return world, programs
 
 
 def _satellites(setup: Setup, mission: Mission) -> list[ClientState]:
-    nodes = {node.name: node.index for node in setup.constellation.nodes}
+    nodes = {node.name: node for node in setup.constellation.nodes}
     initial = mission.initial_models()
     return [
         ClientState(
             Peer(data.name, data.platform),
             number,
-            nodes[data.name],
+            nodes[data.name].index,
             data,
-            setup.platforms[data.platform].compute_gflops,
+            nodes[data.name].compute_gflops or setup.platforms[data.platform].compute_gflops,
             initial[data.platform],
+            setup.dataset.platforms[data.platform].scaler,
         )
         for number, data in enumerate(setup.dataset.clients)
     ]

@@ -16,7 +16,11 @@ from constellation_sim.fleet.selection import OUTAGE_RECHECK_S, within_reach_s
 from constellation_sim.fleet.steps import ClientState
 from constellation_sim.fleet.transport import Endpoint
 from constellation_sim.fleet.world import World
+from learning.inputs.errors import SettingError
 from learning.interface import Letter, Peer, Process, Reply, Step
+from learning.units import HOUR_S
+
+MOST_TIMELESS_ROUNDS = 30
 
 
 class Host(ABC):
@@ -26,10 +30,11 @@ class Host(ABC):
         self.mission, self.plan, self.random = world.mission, world.plan, random
         self.peer, self.clients, self.relays = endpoint.peer, world.clients, world.relays
         self.pending = 0
-        self.has_worked = False
+        self.has_worked = self.has_served = self._awaits_last_replies = False
         self._world, self._env, self._journal = world, world.env, world.journal
         self._endpoint, self._inbox = endpoint, Inbox(endpoint, world.env.event())
         self._own_round = self._letters_round = self._rounds_begun = 0
+        self._round_due_s = self._next_round_s = 0.0
 
     @property
     def now_s(self) -> float:
@@ -60,16 +65,28 @@ class Host(ABC):
         return self._own_round or self._letters_round
 
     def rounds(self, count: int | None = None, phase: str = "") -> Iterator[int]:
-        left = self.mission.training.rounds - self._rounds_begun
-        last = self._rounds_begun + (left if count is None else min(count, left))
+        training = self.mission.training
+        left = training.most_rounds - self._rounds_begun
+        last, timeless = self._rounds_begun + (left if count is None else min(count, left)), 0
         while self._rounds_begun < last:
             self._own_round = self._rounds_begun = self._rounds_begun + 1
-            self._world.rounds.enter(self._endpoint.node, self._own_round, phase)
+            start_s = self._round_due_s = max(self.now_s, self._next_round_s)
+            self._world.rounds.enter(self._endpoint.node, self._own_round, phase, start_s)
             try:
                 yield self._own_round
             finally:
                 self.end_round()
-            self._rounds_begun -= self._world.rounds.strike_if_void()
+            if self._world.rounds.strike_if_void():
+                self._rounds_begun -= 1
+            else:
+                self._next_round_s = start_s + (training.period_h or 0) * HOUR_S
+            timeless = timeless + 1 if self._next_round_s == start_s >= self.now_s else 0
+            if timeless == MOST_TIMELESS_ROUNDS and training.rounds == "unlimited":
+                raise SettingError(
+                    "training.rounds",
+                    "these rounds take no simulated time, so they would never reach duration_h; "
+                    "set training.period_h or compute_gflops, or give a number of rounds",
+                )
 
     def end_round(self) -> None:
         if self._own_round:
@@ -93,7 +110,10 @@ class Host(ABC):
         return self._world.mail.gather(self.peer, tag, list(senders), timeout_s)
 
     def collected(self, tag: Hashable) -> list[Letter]:
-        return self._world.mail.collected(self.peer, tag)
+        letters = self._world.mail.collected(self.peer, tag)
+        if letters and not self._rounds_begun:
+            self._letters_round = letters[-1].round
+        return letters
 
     # Steps
 
@@ -117,7 +137,9 @@ class Host(ABC):
             detail = f"{self.peer.name} waits for a reply, but has no step under way."
             raise EndedError(Ending("stalled", detail))
         if not tickets:
+            self._awaits_last_replies = timeout_s is None and not self.round
             yield self._arrival_or(None if timeout_s is None else self._env.timeout(timeout_s))
+            self._awaits_last_replies = False
         return self._taken(tickets.popleft()) if tickets else None
 
     def _arrival_or(self, timer: simpy.Event | None) -> simpy.Event:
@@ -126,6 +148,7 @@ class Host(ABC):
     def _taken(self, ticket: Ticket) -> Reply:
         assert ticket.reply
         self.pending -= 1
+        self.has_served |= not ticket.reply.failure
         if ticket.payload and ticket.reply.round and not ticket.reply.failure:
             ticket.payload.staleness = max(self._rounds_begun, self.round) - ticket.reply.round
         if self.round and not ticket.reply.failure:
@@ -203,6 +226,12 @@ class Host(ABC):
 
     # Running the program
 
+    @property
+    def is_idle(self) -> bool:
+        """Whether it waits, with no time limit, for a letter or for replies outside a round."""
+        wait = self._world.mail.waits.get(self.peer)
+        return self._awaits_last_replies or bool(wait and not wait.timed)
+
     def follow(self, process: Process[Any]) -> Process[Any]:
         """Run a program as a SimPy process: wait when it waits, and charge its jobs."""
         value = None
@@ -213,6 +242,9 @@ class Host(ABC):
                 request = process.send(value)
             except StopIteration as returned:
                 return returned.value
+            if self._round_due_s > self.now_s:  # a loop cannot wait, so its first request does
+                delay_s, self._round_due_s = self._round_due_s - self.now_s, 0.0
+                yield self._env.timeout(delay_s)
             if isinstance(request, simpy.Event):
                 value = yield request
             elif isgenerator(request):

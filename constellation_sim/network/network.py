@@ -1,5 +1,6 @@
 """The network as a fleet sees it: send a message, compute, ask who is next, and take the logs."""
 
+import math
 from collections.abc import Callable
 from functools import cache, partial
 
@@ -33,7 +34,7 @@ PLAN_END_S = MAX_HORIZON_H * HOUR_S
 
 
 class CommunicationNetwork:
-    """Nodes go by their index. The network holds no SimPy event while it has nothing to do."""
+    """Nodes go by their index. The network sets no SimPy event while it has nothing to do."""
 
     def __init__(
         self,
@@ -148,6 +149,15 @@ class CommunicationNetwork:
         self._timers.catch_up()
         return self._batteries.charge(node)
 
+    def downtimes(self, node: int) -> list[tuple[float, float]]:
+        """The starts and ends of the node's spells out of service so far."""
+        self._timers.catch_up()
+        return [
+            (each.start_s, math.inf if each.end_s is None else each.end_s)
+            for each in self._availability.log
+            if each.target == (None, node)
+        ]
+
     def is_sunlit(self, node: int) -> bool:
         """On the ideal network, always."""
         now = self._timers.env.now
@@ -160,7 +170,7 @@ class CommunicationNetwork:
             if (state := self._dispatcher.waits_for(message)) and message.edge:
                 lines.append(
                     f"{message.kind} from {names[message.origin]} to {names[message.destination]} "
-                    f"waits at {names[message.holder]} for {state}, "
+                    f"waits at {names[message.holder]} for {state.value}, "
                     f"to cross to {names[message.edge.target]}"
                 )
         return lines + [

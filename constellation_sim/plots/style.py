@@ -20,7 +20,9 @@ from matplotlib.transforms import Bbox
 
 from constellation_sim.plots.colours import GREY
 from constellation_sim.results.folder import Run
+from constellation_sim.run_format import ENDINGS, SOUND_ENDINGS
 from learning.inputs.errors import InputError
+from learning.inputs.names import printable
 
 POINTS_PER_INCH = 72
 _OURS = Path(__file__).with_name("paper.mplstyle")
@@ -99,7 +101,7 @@ def size_in(axes: Axes) -> tuple[float, float]:
 def _footnote(runs: Sequence[Run]) -> str:
     notes = ["Synthetic data"] if any(run.summary.get("synthetic") for run in runs) else []
     reasons = {run.summary.get("stop_reason") for run in runs}
-    notes += [f"Run {why}" for why in ("interrupted", "stalled", "diverged") if why in reasons]
+    notes += [f"Run {why}" for why in ENDINGS if why in reasons - set(SOUND_ENDINGS)]
     return " · ".join(notes)
 
 
@@ -121,7 +123,7 @@ def text_width_in(text: str, size: float | str = "medium") -> float:
 
 def shortened(name: object, longest: int = 24) -> str:
     """One printable line. Names that differ tend to differ at the end, so the middle goes."""
-    text = "".join(letter if letter.isprintable() else " " for letter in str(name))
+    text = printable(name)
     tail = (longest - 1) // 2
     return text if len(text) <= longest else f"{text[: longest - 1 - tail]}…{text[-tail:]}"
 

@@ -1,15 +1,18 @@
 """What every data source produces: each client's rows, and each platform's test rows."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-Floats = NDArray[np.float32]
+from learning.data.live import Live
+
+Float32s = NDArray[np.float32]
 Ints = NDArray[np.int64]
+"""An array of labels, indices or counts."""
 Raw = NDArray[np.floating[Any]]
 """Unscaled values, in either precision."""
 
@@ -18,7 +21,15 @@ SCALED_LIMIT = 1000.0
 
 
 class Holder(NamedTuple):
-    """A client that is to be given data."""
+    """A client that is to be given data.
+
+    Parameters
+    ----------
+    name, platform
+        Its name in the logs, and its key under `platforms`.
+    catalogue_number
+        Its NORAD number, if its orbit came with one.
+    """
 
     name: str
     platform: str
@@ -36,9 +47,12 @@ class Caveat(NamedTuple):
 
 @dataclass(frozen=True)
 class Labelled:
-    """Rows by channels, each row's index in `Dataset.classes`, and its working condition."""
+    """Rows by channels, each row's index in `Dataset.classes`, and its working condition.
 
-    x: Floats
+    `x` may also be [rows, *shape], and uint8. Bytes stay unscaled until they are read.
+    """
+
+    x: Float32s
     y: Ints
     condition: Ints | None = None
 
@@ -63,7 +77,7 @@ class Scaler:
     mean: NDArray[np.float64]
     scale: NDArray[np.float64]
 
-    def apply(self, raw: Raw) -> Floats:
+    def apply(self, raw: Raw) -> Float32s:
         scaled = np.empty(raw.shape, np.float32)
         step = cached_rows(raw)
         with np.errstate(over="ignore"):
@@ -86,11 +100,18 @@ class PlatformData:
     reference: Labelled
     """Rows that the relay holds from launch, apart from all clients' rows and test rows."""
     scaler: Scaler
+    feature_flops: float = 0
+    """The work on board that derives one row from raw telemetry."""
+    shape: tuple[int, ...] = ()
+    """Of a row that is a signal, (planes, length), or an image, (planes, height, width).
+
+    `channels` and `scaler` still have an entry for each value, in C order.
+    """
 
 
 @dataclass(frozen=True)
 class Dataset:
-    """All rows are scaled, finite and C-contiguous, at their own platform's width."""
+    """Rows are scaled (but for uint8), finite and C-contiguous, at their own platform's width."""
 
     classes: tuple[str, ...]
     normal: int | None
@@ -106,3 +127,17 @@ class Dataset:
     reading: Mapping[str, Any] = field(default_factory=dict)
     """JSON values that tell `diagnose` how to turn a new file into rows, such as the window."""
     caveats: tuple[Caveat, ...] = ()
+    live: Live | None = None
+    """The rows that arrive during the run, if any do. The clients then hold only the archive."""
+
+
+def with_test_rows(dataset: Dataset, more: Iterable[tuple[str, Labelled]]) -> Dataset:
+    """The data set with more test rows, which are scaled already, and each name their platform."""
+    tests = {name: [data.test] for name, data in dataset.platforms.items()}
+    for name, rows in more:
+        tests[name].append(rows)
+    platforms = {}
+    for name, own in tests.items():
+        test = Labelled(np.concatenate([a.x for a in own]), np.concatenate([a.y for a in own]))
+        platforms[name] = replace(dataset.platforms[name], test=test)
+    return replace(dataset, platforms=platforms)

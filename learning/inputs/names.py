@@ -19,6 +19,11 @@ def plain(name: object) -> str:
     return re.sub(r"[\s_\0\u200b\ufeff]+|\.$", "", apart).casefold()
 
 
+def printable(name: object) -> str:
+    """One line, with a plain space for each control character, odd space or unseen mark."""
+    return "".join(letter if letter.isprintable() else " " for letter in str(name))
+
+
 def natural_order(name: str) -> list[tuple[int, str]]:
     """A sort key under which `fault 2` comes before `fault 10`."""
     pieces = re.split(r"([0-9]+)", plain(name))
@@ -31,33 +36,51 @@ def quoted(name: object) -> str:
 
 
 def listed(names: Iterable[object]) -> str:
+    """Put names into a message.
+
+    Parameters
+    ----------
+    names
+        Any number of them.
+
+    Returns
+    -------
+    str
+        The first few in quotes, and how many more there are.
+    """
     names = list(names)
     more = f" and {len(names) - SHOWN_NAMES} more" if len(names) > SHOWN_NAMES else ""
     return ", ".join(map(quoted, names[:SHOWN_NAMES])) + more
 
 
-def nearest(word: str, choices: Iterable[str]) -> str | None:
+def nearest(word: str, choices: Iterable[str], likeness: float = 0.6) -> str | None:
     """The choice that a mistyped word most likely meant."""
-    spelled = _spellings(choices)
-    matches = difflib.get_close_matches(plain(word), spelled, n=1)
+    spelled = spellings(choices)
+    matches = difflib.get_close_matches(plain(word), spelled, n=1, cutoff=likeness)
     return spelled[matches[0]] if matches else None
 
 
 def suggestion(name: str, known: Iterable[str]) -> str:
     """The remedy for an unknown name: the nearest known one, or else the choice."""
-    choices = _spellings(known).values()
+    choices = spellings(known).values()
     if (guess := nearest(name, choices)) is not None:
         return f"did you mean {quoted(guess)}?"
     return f"choose from {listed(choices)}"
 
 
-def _spellings(names: Iterable[str]) -> dict[str, str]:
+def spellings(names: Iterable[str]) -> dict[str, str]:
+    """Each name by its plain form. Of two that are alike, the last."""
     return {plain(name): name for name in names}
+
+
+def places_of(names: Iterable[str]) -> dict[str, int]:
+    """Each name's place by its plain form. Of two that are alike, the last."""
+    return {plain(name): place for place, name in enumerate(names)}
 
 
 def positions(wanted: Iterable[str], known: Sequence[str], key: str, kind: str) -> list[int]:
     """Where each name that the setting `key` lists stands among the known names of its kind."""
-    places = {plain(name): place for place, name in enumerate(known)}
+    places = places_of(known)
     found = []
     for name in wanted:
         if plain(name) not in places:

@@ -6,11 +6,9 @@ from typing import Any, NamedTuple
 
 from pydantic import Field
 
-from learning.inputs.settings import Settings
-from learning.interface import Fleet, Peer, Process, Reply, Step
+from learning import Fleet, Peer, Process, Reply, Settings, Step, Weights
 from learning.methods.fedavg import deliver
 from learning.methods.parts import turns_per_round
-from learning.weights import Weights
 
 
 class Schedule(Settings):
@@ -60,7 +58,7 @@ def serve(fleet: Fleet, schedule: Schedule, step: Step, merge: Merge) -> Process
     fleet.deploy(models)
     for round in fleet.rounds():
         for arrived in range(arrivals):
-            reply = yield from next_reply((training.rounds - round + 1) * arrivals - arrived)
+            reply = yield from next_reply((training.most_rounds - round + 1) * arrivals - arrived)
             client = reply.client
             staleness = versions[client.platform] - downloaded[client].popleft()
             if reply.failure:

@@ -4,13 +4,19 @@ import math
 
 from pydantic import Field
 
-from learning.inputs.settings import Settings
-from learning.interface import Client, Fleet, Process, by_platform
-from learning.jobs import AdamState, Train
-from learning.losses import supervised
+from learning import (
+    Client,
+    Fleet,
+    Optimizer,
+    Process,
+    Rows,
+    Settings,
+    Train,
+    by_platform,
+    supervised,
+)
 from learning.methods.fedavg import deliver
 from learning.methods.parts import cosine_rate, turns_per_round
-from learning.rows import Rows
 
 
 class Options(Settings):
@@ -33,19 +39,19 @@ def steps_per_round(fleet: Fleet, uploads: list[Rows], options: Options) -> int:
     training = fleet.mission.training
     batches = sum(math.ceil(len(rows) / training.batch_size) for rows in uploads)
     federated = training.epochs * batches * turns_per_round(fleet) / len(fleet.clients)
-    return math.ceil(max(federated, options.least_steps / training.rounds))
+    return math.ceil(max(federated, options.least_steps / training.planned_rounds))
 
 
 def learning_rate(fleet: Fleet) -> float:
     """Half a cosine over the rounds, since a model at a constant rate never settles."""
-    training = fleet.mission.training
-    return cosine_rate(training.relay_learning_rate, fleet.round - 1, training.rounds)
+    training, span = fleet.mission.training, fleet.mission.training.planned_rounds
+    return cosine_rate(training.relay_learning_rate, (fleet.round - 1) % span, span)
 
 
 def relay(fleet: Fleet, options: Options) -> Process[None]:
     models = fleet.mission.initial_models()
     pools: dict[str, tuple[Rows, int]] = {}
-    adam: dict[str, AdamState] = {}
+    optimizers: dict[str, Optimizer] = {}
     for _ in fleet.rounds():
         if fleet.round == 1:
             for platform, uploads in (yield from gather(fleet)).items():
@@ -56,13 +62,16 @@ def relay(fleet: Fleet, options: Options) -> Process[None]:
                 supervised,
                 steps=steps,
                 learning_rate=learning_rate(fleet),
-                adam=adam.get(platform),
+                optimizer=optimizers.get(platform),
                 model=models[platform],
                 batch=rows,
             )
             for platform, (rows, steps) in pools.items()
         ]
         for platform, trained in zip(pools, results, strict=True):
-            models[platform], adam[platform] = trained.weights, trained.adam
+            models[platform], optimizers[platform] = trained.weights, trained.optimizer
         fleet.deploy(models)
+        training = fleet.mission.training
+        if training.rounds == "unlimited" and fleet.round % training.planned_rounds == 0:
+            yield from deliver(fleet, models)
     yield from deliver(fleet, models)

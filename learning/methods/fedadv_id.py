@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from statistics import fmean
 from typing import NamedTuple
 
@@ -11,16 +11,30 @@ from pydantic import Field
 from torch import Tensor
 from torch.nn.functional import softplus
 
-from learning.inputs.settings import Settings
-from learning.interface import Client, Fleet, Peer, Process, Reply
-from learning.jobs import AdamState, Frozen, Infer, Terms, Train
-from learning.losses import cross_entropy, distillation, soften, supervised
+from learning import (
+    Batch,
+    Client,
+    Fleet,
+    Frozen,
+    Infer,
+    Mlp,
+    Model,
+    Optimizer,
+    Peer,
+    Process,
+    Reply,
+    Rows,
+    Settings,
+    Terms,
+    Train,
+    Weights,
+    aggregated,
+    cross_entropy,
+    distillation,
+    soften,
+    supervised,
+)
 from learning.methods.fedavg import deliver
-from learning.models.networks import Mlp
-from learning.rows import Rows
-from learning.training.batches import Batch
-from learning.training.model import Model
-from learning.weights import Weights, weighted_mean
 
 DISCRIMINATOR_HIDDEN = (64,)
 BANDWIDTHS = (0.25, 0.5, 1.0, 2.0, 4.0)
@@ -67,7 +81,7 @@ class Centre:
 
     model: Weights
     discriminator: Weights
-    adam: AdamState | None = None
+    optimizer: Optimizer | None = None
     average: Rows | None = None
     shares: dict[Peer, float] = field(default_factory=dict)
 
@@ -106,13 +120,14 @@ def aggregate(
         batch=Rows.joined(paired(upload.information, average) for upload in uploads),
         penalty=options.gradient_penalty,
         steps=options.discriminator_steps,
-        adam=centre.adam,
+        optimizer=centre.optimizer,
     )
-    centre.discriminator, centre.adam = trained.weights, trained.adam
+    centre.discriminator, centre.optimizer = trained.weights, trained.optimizer
 
     earlier = [centre.shares.get(reply.client, 1.0) for reply in replies]
     shares = next_shares(earlier, [upload.discrepancy for upload in uploads], options)
-    centre.model = weighted_mean([upload.model for upload in uploads], shares)  # 18
+    models = [upload.model for upload in uploads]
+    centre.model = aggregated(models, shares, fleet.mission.training)  # 18
     for reply, share in zip(replies, shares, strict=True):
         centre.shares[reply.client] = share * sum(earlier)  # Absent clients keep their standing.
         fleet.note("share", share, reply.client)
@@ -156,7 +171,7 @@ def paired(rows: Rows, average: Rows) -> Rows:
     count = torch.searchsorted(average.y, rows.y, right=True) - first
     partners = average[torch.where(count > 0, first + ranks(rows.y) % count.clamp(min=1), 0)]
     columns = {"features": partners.x, "probabilities": partners.columns["probabilities"]}
-    return Rows(rows.x, rows.y, columns | {"known": (count > 0).float()}, rows.raw)
+    return replace(rows, columns=columns | {"known": (count > 0).float()})
 
 
 # A client

@@ -6,16 +6,26 @@ from typing import Annotated, Literal, NamedTuple
 
 from pydantic import Field
 
-from learning.inputs.settings import Settings
-from learning.interface import Client, Fleet, Peer, Process, adopt
-from learning.jobs import Terms, Train
-from learning.losses import cross_entropy, squared_error
+from learning import (
+    Batch,
+    Client,
+    Fleet,
+    Mission,
+    Mlp,
+    Model,
+    Peer,
+    Process,
+    Settings,
+    Terms,
+    Train,
+    Training,
+    Weights,
+    adopt,
+    aggregated,
+    cross_entropy,
+    squared_error,
+)
 from learning.methods.low_rank import Compressed, compress, number_count, restored
-from learning.mission import Mission
-from learning.models.networks import Mlp
-from learning.training.batches import Batch
-from learning.training.model import Model
-from learning.weights import Weights, weighted_mean
 
 
 class Options(Settings):
@@ -151,13 +161,13 @@ class History:
 
 
 def energy_in(fleet: Fleet, options: Options) -> float:
-    progress = (fleet.round - 1) / max(fleet.mission.training.rounds - 1, 1)
+    progress = min((fleet.round - 1) / max(fleet.mission.training.planned_rounds - 1, 1), 1)
     return options.first_energy + progress * (options.last_energy - options.first_energy)
 
 
-def average(mentee: Weights, uploads: Sequence[Upload]) -> Weights:
+def average(mentee: Weights, uploads: Sequence[Upload], training: Training) -> Weights:
     taught = [mentee + restored(upload.change, mentee.network) for upload in uploads]
-    return weighted_mean(taught, [upload.rows for upload in uploads])
+    return aggregated(taught, [upload.rows for upload in uploads], training)
 
 
 def relay(fleet: Fleet, options: Options) -> Process[None]:
@@ -170,7 +180,8 @@ def relay(fleet: Fleet, options: Options) -> Process[None]:
         replies = yield fleet.ask(clients, local_update, downloads.get)
         if replies:
             held.update((reply.client, history.version) for reply in replies)
-            change = average(history.mentee, [reply.value for reply in replies]) - history.mentee
+            uploads = [reply.value for reply in replies]
+            change = average(history.mentee, uploads, fleet.mission.training) - history.mentee
             history = history.after((yield compress(change, history.mentee.network, energy)))
             fleet.deploy(history.mentee)
     if options.diagnose_with == "mentee":

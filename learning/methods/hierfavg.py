@@ -4,10 +4,8 @@ from collections import Counter
 
 from pydantic import Field
 
-from learning.inputs.settings import Settings
-from learning.interface import Fleet, Process, by_platform
+from learning import Fleet, Process, Settings, Weights, by_platform
 from learning.methods.fedavg import Update, average, deliver, local_update
-from learning.weights import Weights
 
 
 class Options(Settings):
@@ -41,7 +39,7 @@ def each_relay(fleet: Fleet, options: Options) -> Process[None]:
         for platform, updates in by_platform(replies).items():
             models[platform] = average(updates)
             rows[platform] += sum(update.rows for update in updates)
-        if round % options.regional_rounds == 0 or round == fleet.mission.training.rounds:
+        if round % options.regional_rounds == 0 or round == fleet.mission.training.most_rounds:
             models.update((yield from average_with_relays(fleet, models, rows)))
             rows.clear()
         fleet.deploy(models)

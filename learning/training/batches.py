@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from learning.models.channels import Channels
-from learning.rows import Rows
+from learning.rows import Rows, reader
 
 PADDING = -1
 _ON_DEVICE: WeakKeyDictionary[Rows, dict[torch.device, dict[str, Tensor]]] = WeakKeyDictionary()
@@ -18,26 +18,48 @@ _ON_DEVICE: WeakKeyDictionary[Rows, dict[torch.device, dict[str, Tensor]]] = Wea
 
 @dataclass(frozen=True)
 class Batch:
-    """One step's rows, shaped [jobs, rows, ...]. Short batches are padded with zeros."""
+    """One step's rows, shaped [jobs, rows, ...]. Short batches are padded with zeros.
+
+    Attributes
+    ----------
+    columns
+        `x`, `y` and the further columns of the `Rows`. `batch[name]` gives one.
+    share
+        [jobs, rows]: 1 / n for each of a job's n real rows, and 0 for padding.
+    channels
+        The names of the columns of `x`.
+    """
 
     columns: Mapping[str, Tensor]
     share: Tensor
-    """[jobs, rows]: 1 / n for each of a job's n real rows, and 0 for padding."""
     channels: Channels = ()
 
     @property
     def x(self) -> Tensor:
+        """The inputs, flat and scaled: [jobs, rows, channels]."""
         return self.columns["x"]
 
     @property
     def y(self) -> Tensor:
+        """The labels, [jobs, rows]."""
         return self.columns["y"]
 
     def __getitem__(self, name: str) -> Tensor:
         return self.columns[name]
 
     def mean(self, per_row: Tensor) -> Tensor:
-        """From [jobs, rows] to each job's mean over its real rows."""
+        """Each job's mean over its real rows.
+
+        Parameters
+        ----------
+        per_row
+            [jobs, rows]
+
+        Returns
+        -------
+        Tensor
+            [jobs]
+        """
         return (per_row * self.share).sum(1)
 
 
@@ -88,6 +110,7 @@ class Feed:
         device: torch.device,
     ) -> None:
         self._channels = rows[0].channels
+        self._read = reader(rows[0].x, rows[0].scaler, device)
         # The pool holds every job's rows, after one row of zeros that padding points at.
         parts = [_columns(own, device) for own in rows]
         self._pool = {
@@ -115,8 +138,7 @@ class Feed:
 
     def batch(self, index: Tensor, share: Tensor) -> Batch:
         flat = index.reshape(-1)
-        columns = {
-            name: column.index_select(0, flat).unflatten(0, index.shape)
-            for name, column in self._pool.items()
-        }
+        drawn = {name: column.index_select(0, flat) for name, column in self._pool.items()}
+        drawn["x"] = self._read(drawn["x"])
+        columns = {name: column.unflatten(0, index.shape) for name, column in drawn.items()}
         return Batch(columns, share, self._channels)

@@ -59,12 +59,16 @@ def test_esas_annotations_give_the_papers_table_6(outside):
         annotations / "labels_first_10_months.csv", annotations / "anomaly_types.csv"
     )
     counts = np.bincount(label_rows(marks, marks).y)
-    assert counts.sum() == 878_401
-    assert list(counts[[1, 2, 3, 4, 7, 8]]) == [20_560, 18_561, 8_139, 3_909, 6_953, 5_638]
-    # The paper labels samples before resampling, and has 753,472, 21,595 and 4,287.
-    assert list(counts[[0, 6, 9]]) == [753_487, 21_600, 4_320]
-    assert counts[1:6].sum() == pytest.approx(69_391, abs=60)
-    assert counts[6:].sum() == pytest.approx(55_538, abs=60)
+    paper = np.array([753_472, 20_560, 18_561, 8_139, 3_909, 18_222, 21_595, 6_953, 5_638, 4_287])
+    # The paper labels samples before resampling, which moves the edges of events.
+    edge_rows = 60
+    assert counts.sum() == 753_472 + 69_391 + 55_538
+    assert list(counts[[1, 2, 3, 4, 7, 8]]) == list(paper[[1, 2, 3, 4, 7, 8]])
+    assert counts[:10] == pytest.approx(paper, abs=edge_rows)
+    # Its modes 6 to 10 add up to more than their total: its 22,703 for mode 10 holds mode 8 again.
+    assert counts[10] == pytest.approx(22_703 - 5_638, abs=edge_rows)
+    assert counts[1:6].sum() == pytest.approx(69_391, abs=edge_rows)
+    assert counts[6:].sum() == pytest.approx(55_538, abs=edge_rows)
 
 
 def test_an_archive_with_esas_annotations_gives_all_ten_modes(outside, tmp_path, load):
@@ -85,6 +89,11 @@ def test_each_layout_gives_the_rows_that_were_written(layouts, layout):
         expected[np.ix_(y == mode, np.array(numbers.split(","), int) - 1)] += 5 if mode <= 5 else -5
     expected[-1, 3:11] = 0
     np.testing.assert_allclose(x, expected, atol=6 * esa_layout.NOISE)
+
+
+def test_history_triples_each_platforms_own_channels(layouts, load):
+    small, large = load(layouts["csv"], history=4).platforms.values()
+    assert (small.test.x.shape[1], large.test.x.shape[1]) == (150, 228)
 
 
 def test_the_platforms_have_the_papers_channels_and_modes(layouts, load):

@@ -16,6 +16,7 @@ from constellation_sim.plots.run.enlargement import kept_stretches
 from constellation_sim.plots.run.lanes import LAYERS, Lanes, shares
 from constellation_sim.results.csv_files import read_csv
 from constellation_sim.results.folder import write_summary
+from constellation_sim.run_format import COLUMNS
 from learning.inputs.errors import InputError
 from tests.plots.legibility import flaws, texts
 from tests.plots.made_up import made_up_run
@@ -150,7 +151,7 @@ def test_a_run_that_took_no_time_is_laid_out_by_round(tmp_path):
 
 def test_a_method_without_rounds_has_its_first_transfers_enlarged(tmp_path):
     folder = made_up_run(tmp_path, summary={"rounds": 0})
-    (folder / "rounds.csv").write_text("round,phase,start_s,end_s,bytes_up,bytes_down\n")
+    (folder / "rounds.csv").write_text(",".join(COLUMNS["rounds"]) + "\n")
     write_summary(folder, json.loads((folder / "summary.json").read_text()))
     assert "First transfers, enlarged" in texts(figure(folder, "timeline"))
 

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from learning.data.audit.events import bridged_events, interleaved, is_shuffled
+from learning.data.cuts import run_lengths, run_starts
 from learning.data.dataset import Ints
-from learning.data.splitting.cuts import run_lengths, run_starts
 from learning.inputs.errors import SettingError
 from learning.inputs.tables import Times
 
@@ -23,6 +23,8 @@ class Succession:
     notes: tuple[str, ...] = ()
     series: Ints | None = None
     """Rows with one number follow each other in time."""
+    takes_turns: bool = False
+    """The series were told apart by their labels, which a file to diagnose does not have."""
 
 
 def succession(
@@ -73,7 +75,7 @@ def succession(
             f"{dropouts:,} short break(s) in a fault's label were taken for dropouts within one "
             "event. If they part separate events, mark those with data.episode."
         )
-    return Succession(satellite, event, tuple(notes), series)
+    return Succession(satellite, event, tuple(notes), series, takes_turns=bool(found))
 
 
 def _repeat_number(time: Times) -> Ints:

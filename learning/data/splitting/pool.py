@@ -1,4 +1,4 @@
-"""Turn one pool of labelled rows into a data set: split it, deal it to the clients, scale it."""
+"""Turn one pool of labelled rows into a data set: split, partition and scale it."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -8,19 +8,21 @@ from numpy.typing import NDArray
 
 from learning.data.audit.caveats import event_caveats, satellite_caveats
 from learning.data.audit.events import events
+from learning.data.cuts import groups
 from learning.data.dataset import Caveat, Dataset, Holder, Ints, Raw
+from learning.data.features import depths, history_recipe, table_moments
 from learning.data.settings import PoolSettings
 from learning.data.splitting import partition
 from learning.data.splitting.assembly import Placement, assemble, check_classes
-from learning.data.splitting.cuts import groups
 from learning.data.splitting.holdout import HeldOut, check_held_out, future
 from learning.data.splitting.split import Part, Split, episode_strata, episodes, needed_parts
+from learning.data.splitting.stretches import keep_surroundings, short_history_notes, stretches
 from learning.inputs.names import listed
 from learning.seeds import stream
 
 
 @dataclass(frozen=True)
-class Pool:
+class PooledRows:
     """Raw rows, in order of time within each client. The arrays have one entry for each row."""
 
     x: Raw
@@ -47,18 +49,30 @@ class Pool:
     platform_faults: Mapping[str, Sequence[str]] | None = None
     """The faults of those platforms that have only some, unless `data.faults` says otherwise."""
     notes: tuple[str, ...] = ()
+    is_archive: bool = False
+    """More rows will arrive, so these may all be normal."""
 
 
-def deal(pool: Pool, settings: PoolSettings, holders: Sequence[Holder], seed: int) -> Dataset:
+def partition_rows(
+    pool: PooledRows, settings: PoolSettings, holders: Sequence[Holder], seed: int
+) -> Dataset:
     """The scaled data set. Which row goes where never depends on `pool.x`."""
     if settings.split == "time" and pool.test is None:
         pool = replace(pool, test=future(settings.test_fraction, None, None, _series(pool)))
     classes = _classes_by_platform(pool, settings, holders)
     columns = {platform: _columns(pool, settings, platform) for platform in classes}
     split = _split(pool, settings, holders, classes, seed)
+    notes = [*pool.notes, *_notes(pool, settings, split)]
+    if recipe := history_recipe(settings.history):
+        order, series = _in_time(pool)
+        depth, place = depths(stretches(split, order, series)), np.argsort(order)
+        notes += short_history_notes(depth[split.part[order] != Part.UNUSED], recipe.samples)
 
     def values(rows: Ints, platform: str) -> Raw:
-        x, own = pool.x.take(rows, axis=0), columns[platform]
+        own = columns[platform]
+        if recipe:
+            return table_moments(pool.x, own, order, depth, place[rows], recipe.samples)
+        x = pool.x.take(rows, axis=0)
         return x if own == list(range(len(pool.channels))) else x.take(own, axis=1)
 
     placed = Placement(
@@ -72,25 +86,35 @@ def deal(pool: Pool, settings: PoolSettings, holders: Sequence[Holder], seed: in
         values,
         clients_own_rows=pool.client is not None,
         fixed_test=pool.test is not None,
+        recipe=recipe,
+        fewest_classes=1 if pool.is_archive else 2,
     )
-    notes = [*pool.notes, *_notes(pool, settings, split)]
     dataset = assemble(placed, settings, holders, seed, notes)
     return replace(dataset, caveats=tuple(_caveats(pool, settings, split)))
 
 
-def _series(pool: Pool) -> Ints:
+def _series(pool: PooledRows) -> Ints:
     known = (own for own in (pool.series, pool.client) if own is not None)
     return next(known, np.zeros(len(pool.y), np.int64))
 
 
-def _columns(pool: Pool, settings: PoolSettings, platform: str) -> list[int]:
+def _in_time(pool: PooledRows) -> tuple[Ints, Ints]:
+    """The rows by satellite, episode and time, and in that order a number for each such series."""
+    series = pool.satellite if pool.series is None and pool.satellite is not None else _series(pool)
+    if pool.episode is not None:
+        series = episodes(pool.episode, series)
+    order = np.argsort(series, kind="stable")
+    return order, series[order]
+
+
+def _columns(pool: PooledRows, settings: PoolSettings, platform: str) -> list[int]:
     offered = (pool.platform_channels or {}).get(platform, pool.channels)
     places = {name: place for place, name in enumerate(pool.channels)}
     return [places[offered[i]] for i in partition.platform_channels(settings, platform, offered)]
 
 
 def _classes_by_platform(
-    pool: Pool, settings: PoolSettings, holders: Sequence[Holder]
+    pool: PooledRows, settings: PoolSettings, holders: Sequence[Holder]
 ) -> dict[str, list[int]]:
     chosen = settings.model_copy(
         update={"faults": {**(pool.platform_faults or {}), **settings.faults}}
@@ -105,7 +129,7 @@ def _classes_by_platform(
 
 
 def _split(
-    pool: Pool,
+    pool: PooledRows,
     settings: PoolSettings,
     holders: Sequence[Holder],
     classes: Mapping[str, Sequence[int]],
@@ -135,7 +159,7 @@ def _split(
     if pool.client is None:
         shares = partition.class_shares(settings, holders, classes, pool.normal, seed)
     else:
-        partition.refuse_dealing(settings, "the data say which client holds each row")
+        partition.refuse_partition_keys(settings, "the data say which client holds each row")
     needed = [Part.TRAIN, *needed_parts(settings, test=pool.test is None)]
     for lot, rows in _lots(pool, order, holders, classes):
         part[rows] = Part.TRAIN
@@ -150,8 +174,8 @@ def _split(
         for stratum, own in enumerate(groups(strata[free], len(pool.classes))):
             if len(own):
                 rng = stream(seed, "split", lot, stratum)
-                dealt = None if shares is None else _stratum_shares(shares, stratum)
-                split.assign(stratum, free[own], dealt, pool.test is None, rng)
+                assigned = None if shares is None else _stratum_shares(shares, stratum)
+                split.assign(stratum, free[own], assigned, pool.test is None, rng)
         if pool.original is not None:
             part[copies] = part[pool.original[copies]]
             if shares is not None:
@@ -160,6 +184,13 @@ def _split(
             # An episode with several faults can bring a client one that it is not to hold.
             held = rows[part[rows] <= Part.VALIDATION]
             part[held[shares[client[held], pool.y[held]] == 0]] = Part.UNUSED
+        if settings.history > 1 and has_events:
+            in_time, numbers = _in_time(pool)
+            movable = np.zeros(len(part), bool)
+            movable[rows] = True
+            if pool.original is not None:
+                movable &= np.bincount(pool.original)[pool.original] == 1
+            keep_surroundings(split, in_time, numbers, movable, settings.history, pool.test is None)
         counted = f"row(s){lot}" + (", kept together by episode," if has_episodes else "")
         check_classes(pool.y[rows], part[rows], pool.classes, needed, counted)
     return split
@@ -173,7 +204,7 @@ def _stratum_shares(shares: NDArray[np.float64], stratum: int) -> NDArray[np.flo
 
 
 def _lots(
-    pool: Pool, order: Ints, holders: Sequence[Holder], classes: Mapping[str, Sequence[int]]
+    pool: PooledRows, order: Ints, holders: Sequence[Holder], classes: Mapping[str, Sequence[int]]
 ) -> Iterator[tuple[str, Ints]]:
     """The rows that are split together: all of them, or each platform's if clients own theirs."""
     y = pool.y[order]
@@ -185,7 +216,7 @@ def _lots(
         yield f" on platform {platform}", order[belongs]
 
 
-def _notes(pool: Pool, settings: PoolSettings, split: Split) -> Iterator[str]:
+def _notes(pool: PooledRows, settings: PoolSettings, split: Split) -> Iterator[str]:
     """What a reader must know about how the rows were split."""
     if settings.split == "random":
         yield "Rows were split at random, so test rows can have neighbours among the training rows."
@@ -211,7 +242,7 @@ def _notes(pool: Pool, settings: PoolSettings, split: Split) -> Iterator[str]:
         )
 
 
-def _caveats(pool: Pool, settings: PoolSettings, split: Split) -> Iterator[Caveat]:
+def _caveats(pool: PooledRows, settings: PoolSettings, split: Split) -> Iterator[Caveat]:
     satellite = pool.client if pool.satellite is None else pool.satellite
     if satellite is not None:
         yield from satellite_caveats(pool.y, satellite, pool.classes, pool.normal)

@@ -1,14 +1,11 @@
 """AFDL's ablation M2: whole weights travel in phase 1, and are averaged for each platform."""
 
-from learning.interface import Client, Fleet, Process, by_platform
-from learning.jobs import Train
-from learning.losses import supervised
+from learning import Client, Fleet, Process, Train, Weights, by_platform, supervised
 from learning.methods import fedavg
 from learning.methods.afdl.ledger import Ledger, Report, report
 from learning.methods.afdl.method import phase1_is_done, specialise
 from learning.methods.afdl.options import Options
 from learning.methods.parts import needs_reference, validate
-from learning.weights import Weights
 
 
 def local_update(
@@ -28,7 +25,9 @@ def relay(fleet: Fleet, options: Options) -> Process[None]:
     steps = -(-options.relay_steps // len(models))
     ledger = Ledger(fleet)
 
-    for _ in fleet.rounds(options.phase1_rounds(fleet.mission.training.rounds), phase="phase 1"):
+    for _ in fleet.rounds(
+        options.phase1_rounds(fleet.mission.training.planned_rounds), phase="phase 1"
+    ):
         clients = yield fleet.select()
         replies = yield fleet.ask(clients, local_update, lambda client: models[client.platform])
         ledger.reports |= {reply.client: reply.value[1] for reply in replies}

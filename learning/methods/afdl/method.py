@@ -8,9 +8,25 @@ from statistics import fmean
 import torch
 from torch import Tensor
 
-from learning.interface import Client, Fleet, Peer, Process
-from learning.jobs import Infer, Terms, Train
-from learning.losses import cross_entropy, distillation, lookup, soften, squared_error, supervised
+from learning import (
+    Batch,
+    Client,
+    Fleet,
+    Infer,
+    Model,
+    Peer,
+    Process,
+    Rows,
+    Terms,
+    Train,
+    Weights,
+    cross_entropy,
+    distillation,
+    lookup,
+    soften,
+    squared_error,
+    supervised,
+)
 from learning.methods.afdl.ledger import (
     Knowledge,
     Ledger,
@@ -22,10 +38,6 @@ from learning.methods.afdl.ledger import (
 )
 from learning.methods.afdl.options import Options
 from learning.methods.parts import needs_equal_features, needs_reference, train_on_board, validate
-from learning.rows import Rows
-from learning.training.batches import Batch
-from learning.training.model import Model
-from learning.weights import Weights
 
 # Algorithm 1, on the relay
 
@@ -44,7 +56,7 @@ def collaborate(fleet: Fleet, ledger: Ledger, options: Options) -> Process[Weigh
         needs_equal_features(fleet)
     server, adam = mission.initial_weights(options.network(mission.relay_network)), None
 
-    for _ in fleet.rounds(options.phase1_rounds(mission.training.rounds), phase="phase 1"):
+    for _ in fleet.rounds(options.phase1_rounds(mission.training.planned_rounds), phase="phase 1"):
         # 1. Client local training
         yield from ledger.ask((yield fleet.select()), local_training)
 

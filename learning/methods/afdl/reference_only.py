@@ -1,14 +1,9 @@
 """AFDL's control: the same reference rows and plain cross-entropy, with nothing learnt together."""
 
-from learning.interface import Client, Fleet, Peer, Process
-from learning.jobs import Terms, Train
-from learning.losses import supervised
+from learning import Batch, Client, Fleet, Model, Peer, Process, Rows, Terms, Train, supervised
 from learning.methods.afdl.ledger import Ledger, Report, kept_on_board, report, start_model
 from learning.methods.afdl.options import ReferenceUse
 from learning.methods.parts import needs_reference, train_on_board, validate
-from learning.rows import Rows
-from learning.training.batches import Batch
-from learning.training.model import Model
 
 
 class Options(ReferenceUse):
@@ -41,7 +36,7 @@ def relay(fleet: Fleet, options: Options) -> Process[None]:
         return ledger.unseen_rows(client, fleet.reference[client.platform])
 
     for _ in fleet.rounds():
-        if fleet.round <= options.phase1_rounds(mission.training.rounds):
+        if fleet.round <= options.phase1_rounds(mission.training.planned_rounds):
             trained = yield Train(
                 supervised, model=server, batch=reference, steps=options.relay_steps, adam=adam
             )

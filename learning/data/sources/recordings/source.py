@@ -2,13 +2,18 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from datetime import datetime
+from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 
 from learning.data.audit.caveats import event_caveats
 from learning.data.audit.channels import passed_over_notes
+from learning.data.cuts import groups, run_lengths, run_starts, thin
 from learning.data.dataset import Dataset, Holder, Ints
+from learning.data.features import Recipe
+from learning.data.files import require
 from learning.data.layout import FileLayout
 from learning.data.settings import RecordingsSettings
 from learning.data.sources.recordings import signals
@@ -16,7 +21,6 @@ from learning.data.sources.recordings.joined_signal import JoinedSignal, common_
 from learning.data.sources.recordings.manifest import Entry, read_manifest
 from learning.data.splitting import partition
 from learning.data.splitting.assembly import Placement, assemble, check_classes
-from learning.data.splitting.cuts import groups, run_lengths, run_starts, thin
 from learning.data.splitting.holdout import HeldOut, check_held_out
 from learning.data.splitting.split import Part, Split, needed_parts
 from learning.inputs.errors import InputError, SettingError
@@ -24,8 +28,15 @@ from learning.inputs.names import listed, natural_order, plain, positions, quote
 from learning.seeds import stream
 
 
-def load(settings: RecordingsSettings, holders: Sequence[Holder], seed: int) -> Dataset:
-    entries = read_manifest(settings.file)
+def input_files(settings: RecordingsSettings) -> list[Path]:
+    entries = read_manifest(require(settings.file, "data.file"))
+    return [settings.file, *dict.fromkeys(entry.file for entry in entries)]
+
+
+def load(
+    settings: RecordingsSettings, holders: Sequence[Holder], seed: int, start: datetime | None
+) -> Dataset:
+    entries = read_manifest(require(settings.file, "data.file"))
     classes, normal = partition.ordered_classes([e.label for e in entries], settings.normal)
     conditions = sorted({entry.condition for entry in entries}, key=natural_order)
     labels = np.array([classes.index(entry.label) for entry in entries])
@@ -54,8 +65,8 @@ def load(settings: RecordingsSettings, holders: Sequence[Holder], seed: int) -> 
         if in_use[label] and condition in tested:
             split.part[slots] = Part.TEST
         elif len(slots) and in_use[label]:
-            dealt = shares[:, label] * own_classes[:, label] * own_conditions[:, condition]
-            _assign(split, cell, slots, dealt, not tested, stream(seed, "split", cell))
+            assigned = shares[:, label] * own_classes[:, label] * own_conditions[:, condition]
+            _assign(split, cell, slots, assigned, not tested, stream(seed, "split", cell))
     held = np.unique(slot_cell[split.part == Part.TRAIN] // len(conditions))
 
     starts, slot = _window_starts(settings, joined, split)
@@ -74,6 +85,8 @@ def load(settings: RecordingsSettings, holders: Sequence[Holder], seed: int) -> 
 
     read = {name: _inputs(settings, name, joined) for name in by_platform}
     samples = {name: joined.samples[:, own] for name, own in read.items()}
+    names = {name: [joined.signals[place] for place in own] for name, own in read.items()}
+    recipe = Recipe("spectrum", settings.window) if settings.features == "spectrum" else None
     placed = Placement(
         y,
         part,
@@ -82,12 +95,13 @@ def load(settings: RecordingsSettings, holders: Sequence[Holder], seed: int) -> 
         normal,
         by_platform,
         {
-            name: signals.window_channels([joined.signals[i] for i in own], settings.window)
-            for name, own in read.items()
+            name: own if recipe else signals.window_channels(own, settings.window)
+            for name, own in names.items()
         },
         lambda rows, name: signals.windows(samples[name], starts[rows], settings.window),
         fixed_test=bool(tested),
-        window=settings.window,
+        window=1 if recipe else settings.window,
+        recipe=recipe,
         condition=condition,
         client_conditions=[
             () if tested or own.all() else tuple(np.flatnonzero(own).tolist())
@@ -98,10 +112,11 @@ def load(settings: RecordingsSettings, holders: Sequence[Holder], seed: int) -> 
     notes += split.notes(strata, "recording")
     if len(unheld := np.setdiff1d(np.flatnonzero(in_use), held)):
         notes.append(f"No client holds {listed(classes[label] for label in unheld)}.")
+    dataset = assemble(placed, settings, holders, seed, [*joined.notes, *notes])
     return replace(
-        assemble(placed, settings, holders, seed, [*joined.notes, *notes]),
+        dataset,
         files=dict.fromkeys([settings.file, *(entry.file for entry in entries)]),
-        reading=_reading(settings, entries, joined, rate_hz),
+        reading={**_reading(settings, entries, joined, rate_hz), **dataset.reading},
         caveats=tuple(event_caveats(split.cut_for_test(strata), "recording")),
     )
 
@@ -127,7 +142,9 @@ def _client_choices(
             "list one for each, or set it to null",
         )
     if any(choice.classes for choice in settings.clients):
-        partition.refuse_dealing(settings, "data.clients says which classes each client holds")
+        partition.refuse_partition_keys(
+            settings, "data.clients says which classes each client holds"
+        )
 
     def chosen(key: str, kind: str, known: Sequence[str]) -> NDArray[np.bool_]:
         allowed = np.ones((clients, len(known)), bool)
