@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from constellation_sim.api import (
         check_scenario,
         contact_table,
+        explore_runs,
         figure,
         link_graph,
         open_run,
@@ -31,6 +32,7 @@ __all__ = [
     "Study",
     "check_scenario",
     "contact_table",
+    "explore_runs",
     "figure",
     "link_graph",
     "load_scenario",

@@ -179,6 +179,29 @@ def figure(
     return draw.figure(folder, name, read_samples=reader, **options)
 
 
+def explore_runs(
+    *runs: Run | str | Path, out: str | Path | None = None, overwrite: bool = False
+) -> Path:
+    """Write explore.html, a page on which to zoom into runs and ask what they waited for.
+
+    Parameters
+    ----------
+    *runs
+        Runs, or their folders.
+    out, overwrite
+        As for the `explore` command.
+
+    Returns
+    -------
+    Path
+        The page.
+    """
+    from constellation_sim.explore.write import explore
+
+    folders = [run.folder if isinstance(run, Run) else Path(run) for run in runs]
+    return explore(folders, None if out is None else Path(out), overwrite)
+
+
 def contact_plan(scenario: Scenario) -> ContactPlan:
     """The scenario's plan, still empty: it finds its windows when they are asked for."""
     if scenario.network == "ideal":

@@ -12,7 +12,8 @@ from tests.manual import ROOT
 BELOW = {
     "cli": ["api", "fetch"],
     "fetch": [],
-    "api": ["check"],
+    "api": ["check", "explore"],
+    "explore": ["plots"],
     "check": ["study"],
     "study": ["run"],
     "run": ["samples", "plots"],

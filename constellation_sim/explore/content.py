@@ -8,7 +8,6 @@ from constellation_sim.explore.layers import LAYERS
 from constellation_sim.explore.tracks import tracks
 from constellation_sim.plots.run.activity import node_rows
 from constellation_sim.reports.critical_path import Chains, Wait
-from constellation_sim.results.csv_files import read_csv
 from constellation_sim.results.folder import Run
 
 _COLUMNS = {
@@ -24,9 +23,10 @@ _COLUMNS = {
     "scores": "time_s server_accuracy client_accuracy",
     "chains": "round cause start_s end_s node peer link message",
     "events": "node fault start_s end_s alarm_s named_s",
-    "alarms": "node start_s end_s diagnosis",
+    "alarms": "node start_s end_s diagnosis is_false",
     "spread": "fault node onset_s labelled_s known_s recall",
 }
+_LOGS = ("transfers", "messages", "compute", "outages")
 _LIVE = ("events", "alarms", "spread")
 _NODE_COLUMNS = ("node", "a", "b", "sender", "receiver", "origin", "destination", "peer")
 
@@ -56,8 +56,7 @@ def _tables(run: Run) -> dict[str, pd.DataFrame]:
             to_relay=contacts["a"].isin(relays) != contacts["b"].isin(relays)
         ),
         "chains": pd.DataFrame(chains, columns=["round", *Wait._fields]),
-        **{name: getattr(run, name) for name in ("transfers", "messages", "compute", "outages")},
-        **{name: read_csv(path) for name in _LIVE if (path := run.folder / f"{name}.csv").exists()},
+        **{name: getattr(run, name) for name in (*_LOGS, *(_LIVE if run.is_live else ()))},
     }
     tables = {name: _numbered(run, log) for name, log in logs.items()}
     for name in tables.keys() - {"chains"}:

@@ -99,7 +99,11 @@ function describeRow(run, layer, row) {
         `Alarm ${when(row.alarm_s)}, named ${when(row.named_s)}`,
       ];
     case "alarms":
-      return [`Alarm on ${name(row.node)}: ${row.diagnosis}`, span()];
+      return [
+        `Alarm on ${name(row.node)}: ${row.diagnosis}`,
+        span(),
+        row.is_false && "False alarm",
+      ];
     case "spread":
       return [
         `${name(row.node)} knows ${row.fault} from ${clock(row.known_s, 3)}`,

@@ -14,6 +14,7 @@ import pandas as pd
 
 from constellation_sim.reports.sorted_log import TICK_S, Row, SortedLog
 from constellation_sim.results.folder import Run
+from constellation_sim.run_format import LATENCY_CAUSES
 
 _ROUNDING_S = 10 * TICK_S
 """What is left of a sum of rounded times, and is no wait."""
@@ -25,11 +26,15 @@ class Cause(NamedTuple):
 
 
 CAUSES = {
-    "waiting": Cause("Waiting for contact", "More relays, stations or crosslinks, or a quorum"),
-    "queueing": Cause("Queueing", "More terminals, a higher rate, or fewer clients a round"),
-    "acquisition": Cause("Acquisition", "A shorter acquisition_s, or more terminals"),
-    "sending": Cause("Sending", "A higher rate_mbps, a codec, or a smaller model"),
-    "propagation": Cause("Light time", "A lower relay, or fewer hops"),
+    "waiting": Cause(LATENCY_CAUSES["waiting"], "More relays, stations or crosslinks, or a quorum"),
+    "queueing": Cause(
+        LATENCY_CAUSES["queueing"], "More terminals, a higher rate, or fewer clients a round"
+    ),
+    "acquisition": Cause(
+        LATENCY_CAUSES["acquisition"], "A shorter acquisition_s, or more terminals"
+    ),
+    "sending": Cause(LATENCY_CAUSES["sending"], "A higher rate_mbps, a codec, or a smaller model"),
+    "propagation": Cause(LATENCY_CAUSES["propagation"], "A lower relay, or fewer hops"),
     "computing": Cause("Computing", "More compute_gflops, or fewer epochs"),
     "outage": Cause("Outage", "A deadline or a quorum; for a flat battery, more power"),
     "timer": Cause("Timer", "A shorter deadline, period or sleep"),
@@ -65,7 +70,7 @@ class Chains:
             "end_s": messages["arrival_s"].fillna(given_up_s),
             "round": messages["round"],
             "message": messages["message"],
-            "late": messages["late"].astype(bool),
+            "late": messages.get("late", False),
         }
         worked = jobs.assign(first=jobs["node"], last=jobs["node"], message=-1, late=False)
         acts = pd.concat([pd.DataFrame(sent), worked[list(sent)]], ignore_index=True)

@@ -29,9 +29,16 @@ class Table:
 
 
 @dataclass(frozen=True)
+class Link:
+    text: str
+    file: str
+    """A file beside the page."""
+
+
+@dataclass(frozen=True)
 class Section:
     title: str
-    parts: Sequence[str | Picture | Table]
+    parts: Sequence[str | Picture | Table | Link]
     """Strings are paragraphs. A section without parts is left out."""
 
 

@@ -14,6 +14,7 @@ from constellation_sim.reports.units import (
     percent,
     rounded,
 )
+from constellation_sim.reports.waits import explorer, waits
 from constellation_sim.results.folder import Run
 from constellation_sim.run_format import ENDINGS, LATENCY_CAUSES
 from learning.scoring.names import SCORES
@@ -51,7 +52,8 @@ def run_report(run: Run, images: Mapping[str, bytes]) -> str:
         warnings=_warnings(run),
         sections=[
             Section("About the data", summary.get("data_notes") or []),
-            Section("Timeline", picture("timeline")),
+            Section("Timeline", [*picture("timeline"), explorer(run)]),
+            Section("What the run waited for", waits(run)),
             Section("Scores", [*_scores(summary), *picture("confusion")]),
             Section("Network", _network(run)),
             Section("Clients", _clients(run)),

@@ -11,7 +11,7 @@ import pytest
 from constellation_sim import link_graph, open_run
 from constellation_sim.explore.write import explore
 from constellation_sim.orbits.constellation import Constellation
-from constellation_sim.results.csv_files import write_csv
+from constellation_sim.results.folder import write_run
 from tests.manual import ROOT
 
 MODELS = "facts.runs[0].models"
@@ -174,12 +174,13 @@ def test_a_live_mission_shows_who_knows_which_fault(tab, ring, tmp_path):
     tables = {
         "events": {"node": ["sat-2"], "fault": "drift", "start_s": 10.0, "end_s": 50.0}
         | {"alarm_s": 30.0, "named_s": np.nan},
-        "alarms": {"node": ["sat-2"], "start_s": 30.0, "end_s": 45.0, "diagnosis": "unknown"},
+        "alarms": {"node": ["sat-2"], "start_s": 30.0, "end_s": 45.0, "diagnosis": "unknown"}
+        | {"is_false": False},
         "spread": {"fault": "drift", "node": ["sat-0", "sat-1", "sat-2"], "onset_s": 10.0}
         | {"labelled_s": 55.0, "known_s": [90.0, np.nan, 60.0], "recall": [0.9, 0.1, 1]},
     }
-    for name, columns in tables.items():
-        write_csv(pd.DataFrame(columns), folder / f"{name}.csv")
+    logs = {name: pd.DataFrame(columns) for name, columns in tables.items()}
+    write_run(folder, logs, ring.summary | {"event_recall": 1.0}, "")
     tab.open(explore([folder]))
     colours = tab.value("facts.node_colours")
     for time_s, having, knowing in ((20, [2], []), (70, [], [2]), (100, [], [0, 2])):
