@@ -96,7 +96,7 @@ function describeRow(run, layer, row) {
       return [
         `Fault on ${name(row.node)}: ${row.fault}`,
         span(),
-        `Alarm ${when(row.alarm_s)}, named ${when(row.named_s)}`,
+        `Detected: ${when(row.alarm_s)}. Named: ${when(row.named_s)}.`,
       ];
     case "alarms":
       return [

@@ -4,6 +4,7 @@ from constellation_sim.reports.critical_path import CAUSES, Chains, Wait, totals
 from constellation_sim.reports.page import Link, Table
 from constellation_sim.reports.units import duration, percent
 from constellation_sim.results.folder import Run
+from constellation_sim.run_format import LATENCY_CAUSES
 
 EXPLORER = "explore.html"
 _MOST_WAITS = 20
@@ -25,8 +26,14 @@ def waits(run: Run) -> list[str | Table]:
         return []
     chain = Chains(run).of_run()
     causes = [
-        (CAUSES[cause].label, link or "", CAUSES[cause].remedy, duration(s), percent(s / end_s))
-        for cause, link, s in totals(chain)
+        (
+            CAUSES[cause].label,
+            link or ("(never left)" if cause in LATENCY_CAUSES else ""),
+            CAUSES[cause].remedy,
+            duration(seconds),
+            percent(seconds / end_s),
+        )
+        for cause, link, seconds in totals(chain)
     ]
     longest = sorted(chain, key=lambda wait: wait.start_s - wait.end_s)[:_MOST_WAITS]
     return [
