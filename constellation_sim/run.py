@@ -135,6 +135,7 @@ def input_checksums(scenario: Scenario) -> dict[str, str]:
         files = [
             *(getattr(source, "file", None) for source in orbital),
             *(kind.file for kind in scenario.platforms.values()),
+            *(kind.initial_weights for kind in scenario.platforms.values()),
             *(input_files(scenario.data) if scenario.data else ()),
             _method(scenario).file,
         ]

@@ -13,7 +13,9 @@ from safetensors.torch import load_file, save
 from learning.data.dataset import Dataset, Scaler
 from learning.inputs.errors import InputError
 from learning.inputs.names import quoted
+from learning.models.convolutional import Cnn
 from learning.models.networks import Mlp, Network
+from learning.models.preloaded import with_frozen_layers
 from learning.models.user_network import UserNetwork
 from learning.weights import Weights
 
@@ -77,7 +79,8 @@ def save_models(
 ) -> None:
     folder.mkdir()
     numbers = {w: number for number, w in enumerate(dict.fromkeys([*server.values(), *clients]))}
-    for weights, number in numbers.items():
+    models = [with_frozen_layers(weights) for weights in numbers]
+    for number, weights in enumerate(models):
         tensors = {name: tensor.clone() for name, tensor in weights.tensors().items()}
         # safetensors' own `save_file` makes a file that only its owner can read.
         model_file(folder, number).write_bytes(save(tensors))
@@ -92,7 +95,7 @@ def save_models(
             )
             for name, data in dataset.platforms.items()
         },
-        models=[_described(weights.network) for weights in numbers],
+        models=[_described(weights.network) for weights in models],
         relay={platform: numbers[weights] for platform, weights in server.items()},
         clients={
             data.name: SavedClient(platform=data.platform, model=numbers[weights])
@@ -104,7 +107,7 @@ def save_models(
 
 def _described(network: Network) -> SavedModel:
     layers = (
-        TypeAdapter(Mlp).dump_python(network, exclude={"channels"})
+        TypeAdapter(type(network)).dump_python(network, exclude={"channels"})
         if isinstance(network, Mlp)
         else None
     )
@@ -136,7 +139,8 @@ def load_weights(folder: Path, index: Index, number: int, network_file: Path | N
         saved = index.models[number]
         network: Network
         if saved.layers is not None:
-            network = TypeAdapter(Mlp).validate_python(saved.layers)
+            kind = Cnn if "convolutions" in saved.layers else Mlp
+            network = TypeAdapter(kind).validate_python(saved.layers)
         elif network_file:
             network = UserNetwork(network_file.resolve(), saved.inputs, len(index.classes))
         else:

@@ -33,6 +33,8 @@ _METHODS = {
     "fedadv_id": Look(WINE, "P", "-"),
     "fedavg": Look(ORANGE, "s", "-"),
     "fedprox": Look(VERMILION, "s", "--"),
+    "fedadam": Look(WINE, "s", ":"),
+    "scaffold": Look(INDIGO, "s", "-."),
     "fedrl_f1": Look(OLIVE, "s", "-."),
     "fedbn": Look(GREEN, "s", "--"),
     "wafedl": Look(BLUE, "s", ":"),
