@@ -8,19 +8,20 @@ from typing import TYPE_CHECKING
 
 __all__ = [
     "DAY_S", "HEADER_BYTES", "HOUR_S", "NUMBER_BYTES", "SCALED_LIMIT", "Activation", "AdamState",
-    "Batch", "Change", "ClassMeans", "Client", "Compute", "Fleet", "Frozen", "Holder", "Infer",
-    "InputError", "InputPath", "Ints", "Letter", "Mission", "Mlp", "Model", "Network", "Node",
-    "Optimizer", "Output", "Peer", "Plan", "Process", "Reply", "Rows", "Satellite", "SettingError",
-    "Settings", "Step", "Terms", "Train", "Trained", "Training", "Weights", "Window", "adopt",
-    "aggregated", "apply_change", "balanced_accuracy", "by_platform", "cross_entropy",
-    "distillation", "listed", "lookup", "soften", "squared_error", "supervised", "weighted_mean",
+    "Batch", "Change", "ClassMeans", "Client", "Cnn", "Compute", "Fleet", "Frozen", "Holder",
+    "Infer", "InputError", "InputPath", "Ints", "Letter", "Mission", "Mlp", "Model", "Network",
+    "Node", "Optimizer", "Output", "Peer", "Plan", "Process", "Reply", "Rows", "Satellite",
+    "SettingError", "Settings", "Step", "Terms", "Train", "Trained", "Training", "Weights",
+    "Window", "adopt", "aggregated", "apply_change", "balanced_accuracy", "by_platform",
+    "cross_entropy", "distillation", "listed", "lookup", "soften", "squared_error", "supervised",
+    "weighted_mean",
 ]  # fmt: skip
 
 # Searched in this order. Those of the first line need no PyTorch.
 _HOMES = (
     "units", "inputs.errors", "inputs.names", "inputs.settings", "settings", "data.dataset",
-    "models.networks", "weights", "rows", "mission", "interface", "jobs", "training.batches",
-    "optimizer", "training.model", "training.optimizers", "losses", "messages",
+    "models.networks", "models.convolutional", "weights", "rows", "mission", "interface", "jobs",
+    "training.batches", "optimizer", "training.model", "training.optimizers", "losses", "messages",
 )  # fmt: skip
 
 if TYPE_CHECKING:
@@ -56,6 +57,7 @@ if TYPE_CHECKING:
     )
     from learning.messages import HEADER_BYTES, NUMBER_BYTES
     from learning.mission import Mission
+    from learning.models.convolutional import Cnn
     from learning.models.networks import Mlp, Network, Output
     from learning.optimizer import AdamState, Optimizer
     from learning.rows import Rows

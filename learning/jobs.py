@@ -99,11 +99,14 @@ class Trained:
         With its state, for the next job of the same models.
     terms
         Each term of the loss, averaged over the job's steps.
+    mean_gradient
+        If the optimiser `averages_gradients`: the loss's, before any hook, as one flat vector.
     """
 
     models: Mapping[str, Weights]
     optimizer: Optimizer
     terms: Mapping[str, float]
+    mean_gradient: Tensor | None = None
 
     @property
     def weights(self) -> Weights:

@@ -1,36 +1,49 @@
 """What every node is loaded with before launch."""
 
+import math
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
 
-from learning.data.dataset import Dataset
+from learning.data.dataset import Dataset, PlatformData
 from learning.inputs.errors import SettingError
-from learning.models.channels import Channels, all_channels
+from learning.models.channels import all_channels
+from learning.models.convolutional import Cnn
 from learning.models.networks import Mlp, Network
+from learning.models.preloaded import preloaded
 from learning.models.user_network import UserNetwork
 from learning.settings import MAX_WEIGHTS, Platform, Training
 from learning.weights import Weights
 
 
-def _network(platform: Platform, name: str, channels: Channels, classes: int) -> Network:
+def _shape(platforms: Iterable[PlatformData], inputs: int) -> tuple[int, ...]:
+    """Of rows with all these platforms' planes. Rows with no shape in common are one signal."""
+    extents = {data.shape[1:] for data in platforms}
+    if len(extents) == 1 and (extent := extents.pop()):
+        return inputs // math.prod(extent), *extent
+    return 1, inputs
+
+
+def _network(
+    platform: Platform, name: str, read: Collection[PlatformData], classes: int
+) -> Network:
+    channels = all_channels(data.channels for data in read)
     inputs = len(channels)
-    network: Network = (
-        UserNetwork(Path(platform.file), inputs, classes, channels)
-        if platform.file
-        else Mlp(
-            inputs,
-            platform.hidden,
-            classes,
-            platform.adapter,
-            platform.dropout,
-            platform.activation,
-            channels=channels,
+    dense = platform.model_dump(include={"hidden", "adapter", "dropout", "activation"})
+    dense |= {"inputs": inputs, "classes": classes, "channels": channels}
+    network: Network
+    if platform.file:
+        network = UserNetwork(Path(platform.file), inputs, classes, channels)
+    elif platform.convolutions:
+        stages = platform.model_dump(
+            include={"convolutions", "kernel", "pooling", "global_pooling"}
         )
-    )
+        network = Cnn(shape=_shape(read, inputs), **stages, **dense)
+    else:
+        network = Mlp(**dense)
     if network.size > MAX_WEIGHTS:
         problem = f"its network has {network.size:,} weights; keep it under {MAX_WEIGHTS:,}"
         raise SettingError(f"platforms.{name}", problem)
@@ -105,16 +118,24 @@ class Mission:
             most_rows[client.platform] |= Counter(
                 dict(enumerate(np.bincount(client.train.y).tolist()))
             )
+
+        def launched(name: str, read: Collection[PlatformData]) -> Network:
+            own = platforms[name]
+            network = _network(own, name, read, classes)
+            if network.channels != channels.get(name, network.channels):
+                return network  # The clients' trained layers do not fit the relay's wider rows.
+            return preloaded(network, own.frozen, own.initial_weights, seed, f"platforms.{name}")
+
         return cls(
             dataset.classes,
             dataset.normal,
-            {name: _network(platforms[name], name, own, classes) for name, own in channels.items()},
+            {name: launched(name, [data]) for name, data in dataset.platforms.items()},
             {
                 name: tuple(sorted({*most_rows[name], *classes_in(data.reference.y)}))
                 for name, data in dataset.platforms.items()
             },
             most_rows,
-            _network(platforms[relay], relay, all_channels(channels.values()), classes),
+            launched(relay, dataset.platforms.values()),
             training,
             seed,
         )

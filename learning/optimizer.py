@@ -45,7 +45,9 @@ class Optimizer:
         `hook(gradients, *inputs)` gives the gradients to use in each step. Each argument is a list
         like `Model.parameters`: a tensor for each trained one, with a leading job axis.
     hook_inputs
-        What differs between jobs, such as a correction. Each has the size of the first model.
+        What differs between jobs, such as a correction. Each covers the first model.
+    averages_gradients
+        Whether to give `Trained.mean_gradient`.
     state
         The memory from which to go on. None starts afresh.
     """
@@ -57,6 +59,7 @@ class Optimizer:
     epsilon: float = 1e-8
     hook: Callable[..., Sequence[Tensor]] | None = None
     hook_inputs: tuple[Change, ...] = ()
+    averages_gradients: bool = False
     state: AdamState | None = None
 
     def __post_init__(self) -> None:
@@ -85,4 +88,4 @@ class Optimizer:
     def rule(self) -> Hashable:
         """All but the values that it holds. Jobs with equal rules can share a stack."""
         constants = self.momentum, self.weight_decay, self.betas, self.epsilon
-        return self.name, constants, self.hook, len(self.hook_inputs)
+        return self.name, constants, self.hook, len(self.hook_inputs), self.averages_gradients

@@ -21,6 +21,14 @@ CodecName = Literal["none", "float16", "int8", "top_k"]
 class Platform(Settings):
     """A kind of satellite: its network and its computer."""
 
+    convolutions: tuple[Annotated[int, Field(ge=1, le=1024)], ...] = Field((), max_length=16)
+    """Planes of each convolutional stage before the hidden layers, for signals and images."""
+    kernel: int = Field(5, ge=1, le=255)
+    """A convolution's length along a signal, or its side in an image."""
+    pooling: int = Field(2, ge=1, le=64)
+    """Length or side of the max pooling after each convolution. With 1 there is none."""
+    global_pooling: bool = False
+    """Whether the hidden layers get only the mean of each of the last planes."""
     hidden: tuple[Annotated[int, Field(ge=1, le=8192)], ...] = Field((256, 128), max_length=16)
     """Widths of the hidden layers. The last is the feature width. `[]` gives a linear model."""
     adapter: bool = True
@@ -31,6 +39,10 @@ class Platform(Settings):
     """The hidden layers' activation."""
     file: InputPath | None = None
     """A Python file whose `network(inputs, classes)` replaces the layers above. It is run."""
+    initial_weights: InputPath | None = None
+    """A safetensors file with which the network is launched, such as a model that a run saved."""
+    frozen: tuple[str, ...] = ()
+    """Layers that neither train nor travel, such as `conv0`, `hidden0` or `classifier`."""
     compute_gflops: float | None = Field(None, gt=0)
     """Sustained rate of the on-board computer. Without it, computing takes no time."""
 

@@ -37,6 +37,8 @@ BUILT_IN = {
         "fedadv_id",
         "fedavg",
         "fedprox",
+        "fedadam",
+        "scaffold",
         "fedrl_f1",
         "fedbn",
         "wafedl",

@@ -94,6 +94,37 @@ class Network(ABC):
     def flops_per_row(self) -> int:
         """Of one forward pass."""
 
+    @property
+    def training_flops_per_row(self) -> int:
+        """Of a forward and a backward pass: three forward passes, unless layers are frozen."""
+        return 3 * self.flops_per_row
+
+    @property
+    def values_per_row(self) -> int:
+        """About the most values that a row takes up in a layer, which sizes chunks of rows."""
+        return self.inputs
+
+    @property
+    def constants(self) -> frozenset[str]:
+        """The names of the parameters that the network itself keeps frozen."""
+        return frozenset()
+
+    def training_flops(self, frozen: frozenset[str]) -> int:
+        """Count a row's forward and backward pass, with some tensors frozen.
+
+        Parameters
+        ----------
+        frozen
+            Names in `layout`.
+
+        Returns
+        -------
+        int
+            A layer counts once for the forward pass, once more if its weights train, and once more
+            if it or an earlier layer trains.
+        """
+        return self.training_flops_per_row
+
     @abstractmethod
     def initial(self, seed: int) -> Mapping[str, Tensor]:
         """Draw the tensors with which it starts.
@@ -222,9 +253,17 @@ class Mlp(Network):
     channels: Channels = ()
     stackable = True
 
+    @property
+    def _dense_inputs(self) -> int:
+        return self.inputs
+
     @cached_property
     def _linears(self) -> dict[str, tuple[int, int]]:
-        widths = pairwise((self.inputs, *self.hidden))
+        """The fan-in and fan-out of each layer, in the order of the forward pass."""
+        return self._dense_layers()
+
+    def _dense_layers(self) -> dict[str, tuple[int, int]]:
+        widths = pairwise((self._dense_inputs, *self.hidden))
         shapes = {f"hidden{depth}": shape for depth, shape in enumerate(widths)}
         if self.adapter:
             shapes["adapter"] = (self.feature_width, self.feature_width)
@@ -244,11 +283,23 @@ class Mlp(Network):
 
     @property
     def feature_width(self) -> int:
-        return self.hidden[-1] if self.hidden else self.inputs
+        return self.hidden[-1] if self.hidden else self._dense_inputs
+
+    def _layer_flops(self) -> dict[str, int]:
+        return {name: 2 * math.prod(shape) for name, shape in self._linears.items()}
 
     @cached_property
     def flops_per_row(self) -> int:
-        return 2 * sum(fan_in * fan_out for fan_in, fan_out in self._linears.values())
+        return sum(self._layer_flops().values())
+
+    def training_flops(self, frozen: frozenset[str]) -> int:
+        total, reached = 0, False
+        for layer, flops in self._layer_flops().items():
+            trains = f"{layer}.weight" not in frozen
+            reached |= trains
+            total += (1 + trains + reached) * flops
+            reached |= f"{layer}.bias" not in frozen or (self.batch_norm and "hidden" in layer)
+        return total
 
     def variant(self, **changes: Any) -> "Mlp":
         return replace(self, **changes)

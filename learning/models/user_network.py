@@ -134,6 +134,35 @@ class UserNetwork(Network):
     def flops_per_row(self) -> int:
         return self._probe[1]
 
+    @cached_property
+    def constants(self) -> frozenset[str]:
+        with _TURN:
+            return frozenset(n for n, t in self._module.named_parameters() if not t.requires_grad)
+
+    def training_flops(self, frozen: frozenset[str]) -> int:
+        """Counted in one step over zeros, since only the module knows the order of its layers."""
+        from torch.utils.flop_counter import FlopCounterMode
+
+        def tracked(_: nn.Module, inputs: tuple[Any, ...]) -> tuple[Any, ...]:
+            """As in the built-in networks, the first layer that trains counts in full."""
+            return tuple(
+                x.detach().requires_grad_().clone()
+                if isinstance(x, Tensor) and x.is_floating_point() and not x.requires_grad
+                else x
+                for x in inputs
+            )
+
+        module = self._built(0).eval()
+        for name in frozen:
+            module.get_parameter(name).requires_grad_(False)
+        for layer in module.modules():
+            if not list(layer.children()) and any(t.requires_grad for t in layer.parameters()):
+                layer.register_forward_pre_hook(tracked)
+        with _seeded(0), torch.enable_grad(), FlopCounterMode(display=False) as counter:
+            module(torch.zeros(_PROBE_ROWS, self.inputs))[1].sum().backward()
+        # The counter overstates the backward pass of a grouped convolution.
+        return min(counter.get_total_flops() // _PROBE_ROWS, self.training_flops_per_row)
+
     def variant(self, **changes: Any) -> "UserNetwork":
         return replace(
             self, **{name: changes[name] for name in changes.keys() & {"inputs", "channels"}}

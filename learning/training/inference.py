@@ -14,6 +14,8 @@ from learning.weights import Weights
 CPU = torch.device("cpu")
 # On the CPU, a chunk's activations should stay in the cache.
 CHUNK_ROWS = {"cpu": 512, "cuda": 65_536}
+USUAL_ROW_VALUES = 4096
+"""A chunk of wider rows, such as images, has fewer of them."""
 
 
 def _chunks(
@@ -21,7 +23,8 @@ def _chunks(
 ) -> Iterator[Output]:
     network, read = weights.network, reader(x, scaler, device)
     tensors = {name: t.unsqueeze(0) for name, t in network.split(weights.values.to(device)).items()}
-    for chunk in x.split(CHUNK_ROWS[device.type]):
+    widening = -(-network.values_per_row // USUAL_ROW_VALUES)
+    for chunk in x.split(max(1, CHUNK_ROWS[device.type] // widening)):
         inputs = lined_up(read(chunk.to(device)), channels, network.channels)
         features, logits = network.forward(tensors, widened(inputs, network.inputs)[None], None)
         yield Output(features[0], logits[0])

@@ -61,9 +61,9 @@ class Model:
         if self.random is not None:
             share = batch.share if batch else x.new_full(x.shape[:2], 1 / x.shape[1])
             training = Pass(self.random, share)
-        # The gradients of the weights and of the inputs each cost as much as the forward pass.
-        passes = 3 if training else 1 + x.requires_grad
-        self.calls.append((batch, passes * self.network.flops_per_row))
+        # The gradient of the inputs costs as much as the forward pass.
+        flops = (1 + x.requires_grad) * self.network.flops_per_row
+        self.calls.append((batch, self.network.training_flops_per_row if training else flops))
         x = lined_up(x, batch.channels if batch else (), self.network.channels)
         x = widened(x, self.network.inputs)
         if not self.bfloat16:

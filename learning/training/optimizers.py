@@ -1,5 +1,6 @@
 """Fused Adam and SGD over a stack, in which each job keeps its own memory and step count."""
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from itertools import groupby
@@ -30,6 +31,7 @@ class StackedOptimizer:
         is_adam = rule.name == "adam"
         self._means = [torch.zeros_like(t) for t in parameters if is_adam or rule.momentum]
         self._squares = [torch.zeros_like(t) for t in parameters if is_adam]
+        self._sums = [torch.zeros_like(t) for t in parameters if rule.averages_gradients]
         self._earlier_steps = [own.state.steps if own.state else 0 for own in optimizers]
         for job, own in enumerate(optimizers):
             if own.state:
@@ -50,10 +52,12 @@ class StackedOptimizer:
     def stepper(self, jobs: int, steps_done: int) -> Update:
         """The step of the first `jobs` jobs."""
         update = self._adam(jobs, steps_done) if self._rule.name == "adam" else self._sgd(jobs)
-        hook = self._rule.hook
+        hook, sums = self._rule.hook, [tensor[:jobs] for tensor in self._sums]
         inputs = [[tensor[:jobs] for tensor in layers] for layers in self._hook_inputs]
 
         def step(gradients: Sequence[Tensor], learning_rate: Tensor) -> None:
+            if sums:
+                torch._foreach_add_(sums, list(gradients))
             if hook:
                 shapes = [gradient.shape for gradient in gradients]
                 gradients = hook(list(gradients), *inputs)
@@ -127,9 +131,16 @@ class StackedOptimizer:
         state = AdamState(self._earlier_steps[job] + steps_done, means, squares)
         return replace(self._optimizers[job], state=state)
 
+    def mean_gradient(self, job: int, steps_done: int) -> Tensor | None:
+        sums = [tensor[job].flatten() for tensor in self._sums]
+        return torch.cat(sums).cpu() / max(steps_done, 1) if sums else None
+
 
 def _trained(network: Network, values: Tensor) -> list[Tensor]:
-    return [t for name, t in network.split(values).items() if network.layout[name].trainable]
+    """Views of the trainable tensors, with which `values` begins."""
+    shapes = [entry.shape for entry in network.layout.values() if entry.trainable]
+    pieces = values[: network.trainable_size].split([math.prod(shape) for shape in shapes])
+    return [piece.view(shape) for piece, shape in zip(pieces, shapes, strict=True)]
 
 
 def apply_change(

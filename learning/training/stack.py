@@ -235,4 +235,8 @@ class Stack:
         if broken := [name for name, total in sums.items() if not math.isfinite(total)]:
             problem = f"`{broken[0]}` turned NaN or infinite in training; lower the learning rate"
             return Done(DivergedError(problem), flops, "train")
-        return Done(Trained(models, self._optimizer.after(job, steps), terms), flops, "train")
+        optimizer, gradient = (
+            self._optimizer.after(job, steps),
+            self._optimizer.mean_gradient(job, steps),
+        )
+        return Done(Trained(models, optimizer, terms, gradient), flops, "train")

@@ -175,5 +175,5 @@ def _flops(job: Infer | Compute) -> float:
 
 def _step_flops(plan: Planned) -> float:
     """A rough figure, which only sizes and orders the stacks."""
-    per_row = sum(weights.network.flops_per_row for weights in plan.job.models.values())
-    return max(1, 3 * per_row * plan.batch_size * len(plan.job.streams))
+    per_row = sum(weights.network.training_flops_per_row for weights in plan.job.models.values())
+    return max(1, per_row * plan.batch_size * len(plan.job.streams))

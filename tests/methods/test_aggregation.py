@@ -44,7 +44,19 @@ def test_pending_uploads_stay_pending():
 
 @pytest.mark.parametrize(
     "method",
-    ["fedavg", "fedbn", "wafedl", "feddf", "fedkd", "fedgpd", "fedbuff", "fedsat", "fedadv_id"],
+    [
+        "fedavg",
+        "fedadam",
+        "scaffold",
+        "fedbn",
+        "wafedl",
+        "feddf",
+        "fedkd",
+        "fedgpd",
+        "fedbuff",
+        "fedsat",
+        "fedadv_id",
+    ],
 )
 def test_a_method_that_averages_weights_uses_the_scenarios_rule(method):
     options = {"distillation_steps": 1} if method == "feddf" else {}

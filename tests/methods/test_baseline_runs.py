@@ -9,12 +9,23 @@ from learning.inputs.errors import SettingError
 from tests.fleet.bench import clusters, simulate
 
 QUICK = {
+    "fedadam": {"server_rate": 0.05},
     "feddf": {"distillation_steps": 3},
     "fedkd": {"mentee_hidden": [8]},
     "centralized": {"least_steps": 0},
 }
 ASYNCHRONOUS = ["fedasync", "fedbuff", "fedsat"]
-SHARING = ["fedavg", "fedprox", "fedrl_f1", "wafedl", "feddf", "fedgpd", *ASYNCHRONOUS]
+SHARING = [
+    "fedavg",
+    "fedadam",
+    "scaffold",
+    "fedprox",
+    "fedrl_f1",
+    "wafedl",
+    "feddf",
+    "fedgpd",
+    *ASYNCHRONOUS,
+]
 METHODS = [*SHARING, "fedbn", "fedkd", "local", "centralized"]
 SLOW_LINK = {"rate_mbps": 0.001, "terminals": {"relay": 1, "sat": 1}}
 
