@@ -73,6 +73,9 @@ class Mission:
         The scenario's `training`, with the method's overrides.
     seed
         The run's seed.
+    is_live
+        Whether rows arrive during the run. Then the last classes are spare outputs, with no names,
+        that new faults take.
     """
 
     classes: tuple[str, ...]
@@ -83,6 +86,7 @@ class Mission:
     relay_network: Network
     training: Training
     seed: int
+    is_live: bool = False
     _initial: dict[Network, Weights] = field(default_factory=dict)
 
     @classmethod
@@ -126,8 +130,9 @@ class Mission:
                 return network  # The clients' trained layers do not fit the relay's wider rows.
             return preloaded(network, own.frozen, own.initial_weights, seed, f"platforms.{name}")
 
+        spares = dataset.live.new_classes if dataset.live else ()
         return cls(
-            dataset.classes,
+            tuple(f"class {n}" if n in spares else name for n, name in enumerate(dataset.classes)),
             dataset.normal,
             {name: launched(name, [data]) for name, data in dataset.platforms.items()},
             {
@@ -138,6 +143,7 @@ class Mission:
             launched(relay, dataset.platforms.values()),
             training,
             seed,
+            dataset.live is not None,
         )
 
     def initial_weights(self, network: Network) -> Weights:
@@ -156,6 +162,24 @@ class Mission:
         if network not in self._initial:
             self._initial[network] = Weights.initial(network, self.seed)
         return self._initial[network]
+
+    def is_initial(self, weights: Weights) -> bool:
+        """Tell weights that have never been trained.
+
+        Parameters
+        ----------
+        weights
+            Any, also a copy that has come in a message.
+
+        Returns
+        -------
+        bool
+            Whether they are what `initial_weights` has given, but for a codec's rounding.
+        """
+        start = self._initial.get(weights.network)
+        if start is None:
+            return False
+        return bool((weights.values - start.values).abs().max() <= start.values.abs().max() / 255)
 
     def initial_models(self) -> dict[str, Weights]:
         """The weights with which the platforms' networks start.

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from datetime import datetime
 from pathlib import Path
 
 import numpy as np
@@ -11,6 +12,7 @@ from learning.data.audit.caveats import event_caveats
 from learning.data.audit.channels import passed_over_notes
 from learning.data.cuts import groups, run_lengths, run_starts, thin
 from learning.data.dataset import Dataset, Holder, Ints
+from learning.data.features import Recipe
 from learning.data.files import require
 from learning.data.layout import FileLayout
 from learning.data.settings import RecordingsSettings
@@ -31,7 +33,9 @@ def input_files(settings: RecordingsSettings) -> list[Path]:
     return [settings.file, *dict.fromkeys(entry.file for entry in entries)]
 
 
-def load(settings: RecordingsSettings, holders: Sequence[Holder], seed: int) -> Dataset:
+def load(
+    settings: RecordingsSettings, holders: Sequence[Holder], seed: int, start: datetime | None
+) -> Dataset:
     entries = read_manifest(require(settings.file, "data.file"))
     classes, normal = partition.ordered_classes([e.label for e in entries], settings.normal)
     conditions = sorted({entry.condition for entry in entries}, key=natural_order)
@@ -81,6 +85,8 @@ def load(settings: RecordingsSettings, holders: Sequence[Holder], seed: int) -> 
 
     read = {name: _inputs(settings, name, joined) for name in by_platform}
     samples = {name: joined.samples[:, own] for name, own in read.items()}
+    names = {name: [joined.signals[place] for place in own] for name, own in read.items()}
+    recipe = Recipe("spectrum", settings.window) if settings.features == "spectrum" else None
     placed = Placement(
         y,
         part,
@@ -89,12 +95,13 @@ def load(settings: RecordingsSettings, holders: Sequence[Holder], seed: int) -> 
         normal,
         by_platform,
         {
-            name: signals.window_channels([joined.signals[i] for i in own], settings.window)
-            for name, own in read.items()
+            name: own if recipe else signals.window_channels(own, settings.window)
+            for name, own in names.items()
         },
         lambda rows, name: signals.windows(samples[name], starts[rows], settings.window),
         fixed_test=bool(tested),
-        window=settings.window,
+        window=1 if recipe else settings.window,
+        recipe=recipe,
         condition=condition,
         client_conditions=[
             () if tested or own.all() else tuple(np.flatnonzero(own).tolist())
@@ -105,10 +112,11 @@ def load(settings: RecordingsSettings, holders: Sequence[Holder], seed: int) -> 
     notes += split.notes(strata, "recording")
     if len(unheld := np.setdiff1d(np.flatnonzero(in_use), held)):
         notes.append(f"No client holds {listed(classes[label] for label in unheld)}.")
+    dataset = assemble(placed, settings, holders, seed, [*joined.notes, *notes])
     return replace(
-        assemble(placed, settings, holders, seed, [*joined.notes, *notes]),
+        dataset,
         files=dict.fromkeys([settings.file, *(entry.file for entry in entries)]),
-        reading=_reading(settings, entries, joined, rate_hz),
+        reading={**_reading(settings, entries, joined, rate_hz), **dataset.reading},
         caveats=tuple(event_caveats(split.cut_for_test(strata), "recording")),
     )
 
