@@ -13,8 +13,8 @@ from learning.inputs.errors import SettingError
 from learning.models.channels import all_channels
 from learning.models.convolutional import Cnn
 from learning.models.networks import Mlp, Network
-from learning.models.preloaded import preloaded
 from learning.models.user_network import UserNetwork
+from learning.preloaded import preloaded
 from learning.settings import MAX_WEIGHTS, Platform, Training
 from learning.weights import Weights
 

@@ -15,8 +15,8 @@ from learning.inputs.errors import InputError
 from learning.inputs.names import quoted
 from learning.models.convolutional import Cnn
 from learning.models.networks import Mlp, Network
-from learning.models.preloaded import with_frozen_layers
 from learning.models.user_network import UserNetwork
+from learning.preloaded import with_frozen_layers
 from learning.weights import Weights
 
 INDEX = "models.json"

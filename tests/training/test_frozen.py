@@ -9,8 +9,8 @@ from torch import nn
 from torch.utils.flop_counter import FlopCounterMode
 
 from learning import SettingError, Train, Weights, supervised
-from learning.models.preloaded import preloaded, with_frozen_layers
 from learning.models.user_network import UserNetwork
+from learning.preloaded import preloaded, with_frozen_layers
 from learning.seeds import stream
 from learning.settings import Training
 from learning.training.inference import CPU
