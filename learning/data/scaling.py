@@ -73,8 +73,9 @@ def scaled_dataset(
                 "so that the other rows hardly differ. Check for fill values such as -9999."
             )
         test, reference = (_scale(rows, fitted, scaler) for rows in (raw.test, raw.reference))
+        shape = (len(channels) // window, window) if window > 1 else ()
         scaled[name] = PlatformData(
-            channels, test, reference, scaler, fitted.flops if fitted else 0
+            channels, test, reference, scaler, fitted.flops if fitted else 0, shape=shape
         )
         for (place, client), x in zip(own.items(), training, strict=True):
             scaled_clients[place] = replace(

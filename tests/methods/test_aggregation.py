@@ -56,6 +56,7 @@ def test_pending_uploads_stay_pending():
         "fedbuff",
         "fedsat",
         "fedadv_id",
+        "hierfavg",
     ],
 )
 def test_a_method_that_averages_weights_uses_the_scenarios_rule(method):
@@ -68,6 +69,7 @@ def test_a_method_that_averages_weights_uses_the_scenarios_rule(method):
     assert (one.values - other.values).abs().max() > 1e-3
 
 
-def test_fedasync_refuses_what_it_cannot_do():
-    with pytest.raises(SettingError, match="one at a time"):
-        simulate("fedasync", aggregation="median")
+@pytest.mark.parametrize("method", ["fedasync", "fedisl"])
+def test_a_method_that_never_has_the_uploads_side_by_side_refuses(method):
+    with pytest.raises(SettingError, match="cannot take their median"):
+        simulate(method, aggregation="median")

@@ -32,7 +32,8 @@ def relay(fleet: Fleet, options: Options) -> Process[None]:
         replies = yield fleet.ask(clients, local_update, lambda client: models[client.platform])
         ledger.reports |= {reply.client: reply.value[1] for reply in replies}
         for platform, values in by_platform(replies).items():
-            models[platform] = fedavg.average(update for update, _ in values)
+            updates = (update for update, _ in values)
+            models[platform] = fedavg.average(updates, fleet.mission.training)
 
         accuracies = []
         for platform, (reference, held_out) in splits.items():
