@@ -1,13 +1,14 @@
 """Gather rows that have their part and their client into a scaled data set."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import compress
 
 import numpy as np
 from numpy.typing import NDArray
 
 from learning.data.audit.copies import repeat_notes
+from learning.data.audit.twins import twin_caveats
 from learning.data.cuts import groups, thin
 from learning.data.dataset import ClientData, Dataset, Holder, Ints, Labelled, Raw
 from learning.data.features import Recipe
@@ -102,7 +103,7 @@ def assemble(
         ]
     classes = [placed.classes[label] for label in used]
     notes = [*notes, *repeat_notes(classes, clients, platforms)]
-    return scaled_dataset(
+    dataset = scaled_dataset(
         classes,
         normal,
         clients,
@@ -112,6 +113,7 @@ def assemble(
         recipe=placed.recipe,
         scaling=settings.scaling,
     )
+    return replace(dataset, caveats=tuple(twin_caveats(classes, clients, platforms)))
 
 
 def check_classes(
