@@ -22,8 +22,9 @@ from learning.weights import Weights
 
 UNKNOWN = -1
 """The label of a row that is unlike every known class."""
-UNKNOWN_RATE = 0.005
-NORMAL_RATE_SHARE = 0.02
+UNKNOWN_RATE = 0.001
+"""Strict, since one node's few episodes show little of what it will meet."""
+NORMAL_RATE_SHARE = 0.1
 """Normal rows are held to this share of the rate, since they are nearly all of a mission."""
 ABSURD = 20.0
 """Standard deviations. A class that lay so far out would be under 1 in 400 of the scaled rows."""
@@ -175,7 +176,7 @@ class Guard:
             network = Mixtures(Form(width, blocks, size, bool(windowed)), components, channels)
             fits = all(tensors[name].shape == entry.shape for name, entry in network.layout.items())
             guard = cls(Weights(network, network.flatten(tensors)), float(tensors["limit"]))
-        except (KeyError, TypeError, RuntimeError) as error:
+        except (KeyError, TypeError, ValueError, RuntimeError) as error:
             raise ValueError(f"a guard's tensor is missing or misshapen: {error}") from error
         if not (fits and guard.limit > 0 and guard.densities.values.isfinite().all()):
             raise ValueError("a guard's tensors do not fit each other, or are not finite")

@@ -48,7 +48,9 @@ def clusters(points: Points, count: int, least: int = 1) -> list[Ints]:
     for _ in range(PASSES if len(groups) > 1 else 0):
         rows, mean, variance = _gaussians(np.array([sums[own].sum(0) for own in groups]))
         variance += KEPT_VARIANCE * rows @ variance / rows.sum()
-        constant = 2 * np.log(rows) - (np.log(variance) + np.square(mean) / variance).sum(1)
+        # Components go by likeness alone, or the largest group would swallow all that overlap it.
+        prior = 0 if np.ndim(points.variance) else 2 * np.log(rows)
+        constant = prior - (np.log(variance) + np.square(mean) / variance).sum(1)
         weights = np.column_stack([constant, 2 * mean / variance, -1 / variance])
         groups = _assigned(moments @ weights.T, least)
     return groups

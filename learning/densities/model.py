@@ -91,21 +91,26 @@ def _smoothed(
     constant = still.all(0) & (parts.mean.var(0) < STILL_BELOW)
     added = still * np.where(constant, CONSTANT_VARIANCE, STILL_VARIANCE)
     covariances = parts.covariance + added[..., None] * np.eye(size)
-    within = np.add.reduceat(shares[:, None, None, None] * covariances, np.cumsum([0, *sizes[:-1]]))
+    firsts = np.cumsum([0, *sizes[:-1]])
+    within = np.add.reduceat(shares[:, None, None, None] * covariances, firsts)
+    typical = _typical(within, np.add.reduceat(1.0 * counts, firsts))
     prior_rows = (PRIOR_ROWS + shrinkage) * size
     kept = ((1 - shrinkage) * counts / (counts + prior_rows))[:, None, None, None]
-    return np.asarray(kept * covariances + (1 - kept) * _typical(within, int(counts.sum())))
+    return np.asarray(kept * covariances + (1 - kept) * typical)
 
 
-def _typical(covariances: Array, rows: int) -> Array:
+def _typical(covariances: Array, class_rows: Array) -> Array:
     """The classes' geometric mean, which a few violent faults cannot inflate as they do a sum."""
-    size = covariances.shape[-1]
+    size, rows = covariances.shape[-1], class_rows.sum()
+    # A few rows show no spread at all in most directions, which is no evidence that there is none.
+    unseen = (size / (size + 2 * class_rows))[:, None, None]
     typical: Array = covariances.mean(0)
     for _ in range(MEAN_STEPS if len(covariances) > 1 else 0):
         root = np.linalg.cholesky(typical)
         whitening = np.linalg.inv(root)
         ratios, axes = np.linalg.eigh(whitening @ covariances @ whitening.mT)
-        logs = (axes * np.log(ratios.clip(0) + LEAST_SHARE)[..., None, :]) @ axes.mT
+        ratios = (1 - unseen) * ratios.clip(0) + unseen.clip(LEAST_SHARE)
+        logs = (axes * np.log(ratios)[..., None, :]) @ axes.mT
         steps, axes = np.linalg.eigh(logs.mean(0))
         root = root @ axes * np.exp(steps / 2)[..., None, :]
         typical = root @ root.mT + VARIANCE_FLOOR * np.eye(size)

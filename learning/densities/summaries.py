@@ -68,7 +68,7 @@ class Summary:
         count = max(1, min(components, int(len(rows) / (ROOM_TO_MOVE * min_rows))))
 
         def work() -> Summary:
-            x = rows.x.flatten(1).double().numpy()
+            x = rows.inputs.double().numpy()
             groups = clusters(Points(row_positions(form, x), 0, np.ones(len(x))), count, min_rows)
             values = np.array([estimate(form, x[own]) for own in groups], np.float16)
             return cls(int(rows.y[0]), form, np.array(list(map(len, groups)), np.int32), values)

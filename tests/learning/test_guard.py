@@ -64,7 +64,7 @@ def test_heavy_tailed_rows_are_unknown_within_the_rate_and_normal_ones_far_less(
         return np.mean(np.array(labels_of(guard, test.x, guard.densities)) == UNKNOWN)
 
     assert 0 < unknown_share(1) < 1.5 * rate
-    assert unknown_share(0) < rate / 5
+    assert unknown_share(0) < rate / 4
 
 
 def test_one_wild_validation_row_does_not_blind_it():

@@ -1,6 +1,7 @@
-"""Sketch's protocol: what is learnt, what it costs, and what delay, repeats and loss change."""
+"""Sketch's protocol: what is learnt, what it costs, and what delay, loss and lies change."""
 
 from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -8,15 +9,15 @@ import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from learning import Compute, Form, Peer, Rows, SettingError, Summary
 from learning.data.dataset import Labelled
-from learning.inputs.errors import SettingError
-from learning.interface import Peer
+from learning.guard import UNKNOWN, final_answers
 from learning.messages import Codec, pack
 from learning.methods.sketch import method as sketch
-from learning.methods.sketch import summaries as sketch_summaries
-from learning.methods.sketch.forms import Joint
-from learning.methods.sketch.store import LESSON_BYTES, SummaryStore
-from learning.methods.sketch.summaries import Summary
+from learning.methods.sketch.calibration import calibration, least_bias
+from learning.methods.sketch.deployment import absorb
+from learning.methods.sketch.options import Budget, Options
+from learning.methods.sketch.store import SummaryStore
 from learning.training.inference import CPU, infer
 from tests.fleet.bench import CLIENTS, clusters, simulate
 
@@ -33,17 +34,7 @@ def without_reference():
 
 
 def run(options=None, **changes):
-    defaults = {"dataset": without_reference(), "learning_rate": 0.02, "relay_learning_rate": 0.02}
-    platform = {"hidden": (16,)} | changes.pop("platform", {})
-    return simulate(
-        "sketch", {"steps": 60} | (options or {}), platform=platform, **defaults | changes
-    )
-
-
-@pytest.fixture
-def one_form(monkeypatch):
-    """On these few rows the warp wins by chance, and summaries of two forms are not merged."""
-    monkeypatch.setattr(sketch_summaries, "_choices", lambda x, _: [(Joint(x.shape[1], False), 3)])
+    return simulate("sketch", options, **{"dataset": without_reference()} | changes)
 
 
 def striking_sat_2(**outage):
@@ -78,37 +69,36 @@ def test_everyone_learns_the_unseen_faults_without_rounds_raw_rows_or_a_referenc
     assert result.rounds.empty
 
 
-def test_the_bytes_follow_from_the_widths(one_form):
+def test_the_bytes_follow_from_the_widths():
     messages = run({"min_rows": 24}).messages
     for name, width in (("sat-0", 4), ("sat-1", 6)):
-        # The class, the width and the warp; a count; a mean and a triangle in float16.
+        # A count, and a mean and a triangle in float16. A summary adds its class and its form.
         component = 4 + 2 * (width + width * (width + 1) // 2)
-        summary = 3 * 8 + component
+        summary, tuning = 5 * 8 + component, 4 * 8
         up = messages.loc[messages["origin"] == name, "bytes"].tolist()
-        assert up == [64 + summary, 64 + summary, 64 + 8, 64 + 8]
-        # The fault that it lacks comes first, then the two clients' normal rows. Never its own.
+        assert up == [64 + 2 * summary, 64 + tuning]
         down = messages.loc[messages["destination"] == name, "bytes"].tolist()
-        assert down == [64 + 8 + 8 + summary, 64 + 8 + 8 + summary + component]
+        assert down == [64 + tuning + 3 * summary + component]
 
 
 @pytest.mark.parametrize("link", [None, LINK])
 def test_the_smallest_budget_is_kept_and_still_teaches_every_class(link):
-    result = run({"budget_kb": 3, "min_rows": 5, "lull_s": 1, "patience_s": 1}, link=link)
+    result = run({"budget_kb": 2, "min_rows": 5, "lull_s": 1, "patience_s": 1}, link=link)
     messages = result.messages
     for number in range(CLIENTS):
         own = (messages[["origin", "destination"]] == f"sat-{number}").any(axis=1)
-        assert messages.loc[own, "bytes"].sum() <= 3000
+        assert messages.loc[own, "bytes"].sum() <= 2000
     assert known_by_clients(result) == EVERYTHING
 
 
 def test_a_budget_that_cannot_hold_the_classes_is_refused_with_one_that_can():
-    with pytest.raises(SettingError, match="3 classes and 4 channels of small; set it to 3 or"):
-        run({"budget_kb": 2})
+    with pytest.raises(SettingError, match="3 classes and 4 channels of small; set it to 2 or"):
+        run({"budget_kb": 1})
 
 
 def test_a_class_with_too_few_rows_stays_on_board_and_is_still_learnt_there():
-    result = run({"min_rows": 25, "may_withhold": True, "steps": 120})
-    assert result.messages["bytes"].max() <= 64 + 8
+    result = run({"min_rows": 25, "may_withhold": True})
+    assert result.messages["bytes"].max() == 64
     assert known_by_clients(result) == [{0, 1}, {0, 2}, {0, 3}, {0, 1}]
     assert (result.notes["name"] == "withheld_class").sum() == 2 * CLIENTS
 
@@ -148,15 +138,6 @@ def test_a_class_that_one_client_withholds_comes_from_another():
     assert known_by_clients(result) == EVERYTHING
 
 
-@pytest.mark.parametrize(("activation", "rate"), [("sigmoid", 1e-5), ("relu", 10)])
-def test_no_activation_or_rate_keeps_the_training_from_settling(activation, rate, monkeypatch):
-    monkeypatch.setattr(sketch, "STAGE_STEPS", 25)
-    rates = {"learning_rate": rate, "relay_learning_rate": rate}
-    result = run({"steps": 1_000_000}, platform={"activation": activation}, **rates)
-    assert known_by_clients(result) == EVERYTHING
-    assert known(result.outcome.server["small"], "small") == {0, 1, 3}
-
-
 def test_clients_without_validation_rows_hold_out_their_own():
     dataset = without_reference()
     clients = [
@@ -181,7 +162,7 @@ def test_nobody_waits_for_a_late_client_whose_fault_still_reaches_the_others():
 
 
 def test_a_client_out_of_reach_has_a_model_of_its_own_classes():
-    result = run({"steps": 120}, link=LINK, network=striking_sat_2(link="access"))
+    result = run(link=LINK, network=striking_sat_2(link="access"))
     assert known_by_clients(result)[2] == {0, 3}
 
 
@@ -199,83 +180,108 @@ class Echoing:
         self._fleet.send(*arguments)
 
 
-def test_repeated_messages_are_counted_once(one_form):
+def test_repeated_messages_are_counted_once():
     result = run(relay=lambda fleet, options: sketch.relay(Echoing(fleet), options))
-    assert known_by_clients(result) == EVERYTHING
-    state = result.outcome.satellites[0].state
-    rows = {summary.label: summary.counts.sum() for summary in state["entries"].values()}
-    assert rows == {0: 2 * 24, 3: 24}
-    assert len(state["entries"]) == len(state["own"]) == 2
+    knowledge = result.outcome.satellites[0].state["knowledge"]
+    assert {label: own.rows for label, own in knowledge.items()} == {0: 2 * 24, 1: 24, 3: 24}
 
 
-def test_fitting_merging_and_sampling_take_time_on_board():
+def test_fitting_and_tuning_take_time_on_board():
     compute = run(platform={"compute_gflops": 1e-3}).compute
     seconds = (compute["end_s"] - compute["start_s"]).groupby(compute["kind"], observed=True).sum()
-    assert (seconds[["fit", "merge", "sample", "train"]] > 0).all()
+    assert (seconds[["fit", "infer", "guard"]] > 0).all()
 
 
-def test_normal_rows_get_their_least_share_only_where_balance_would_give_less():
-    assert sketch.class_shares({0, 5}, 0, 0.2) == {0: 0.5, 5: 0.5}
-    assert sketch.class_shares({0, 1, 2}, 1, 0.5) == {0: 0.25, 1: 0.5, 2: 0.25}
-    assert sketch.class_shares({0, 2}, None, 0.9) == {0: 0.5, 2: 0.5}
+def test_clients_end_with_the_relays_model_and_a_guard_that_knows_the_fleets_faults():
+    outcome = run(dataset=clusters()).outcome
+    client = outcome.satellites[0]
+    assert client.deployed is outcome.server["small"]
+    # Fault 2 is in the reference set alone, and fault 3 on another client.
+    x = torch.cat([4 * torch.eye(4), torch.full((1, 4), -4.0)])
+    assert final_answers(client.deployed, client.guard, x).labels.tolist() == [0, 1, 2, 3, UNKNOWN]
+
+
+def fleet_with_one(changed):
+    """Twelve clients, of which the first has other training rows."""
+    dataset = clusters(count=12)
+    first = replace(dataset.clients[0], train=changed(dataset.clients[0].train))
+    dataset = replace(dataset, clients=(first, *dataset.clients[1:]))
+    result = run({"min_rows": 24}, dataset=dataset, groups={"sat": {"count": 12}})
+    return result.notes.query("name == 'set_aside_class'")[["node", "value"]].to_numpy().tolist()
+
+
+def test_a_client_whose_labels_contradict_the_others_is_set_aside():
+    wrong = fleet_with_one(lambda rows: Labelled(rows.x[:, [3, 2, 1, 0]], rows.y))
+    assert wrong == [["sat-0", 0], ["sat-0", 1]]
+
+
+def test_a_client_that_only_differs_is_kept():
+    assert fleet_with_one(lambda rows: Labelled(rows.x - 30, rows.y)) == []
+
+
+def test_the_bias_leaves_exactly_the_allowed_false_alarms():
+    logits = torch.stack([torch.zeros(100), 1.3 ** torch.arange(100.0) / 1e10], 1)
+    bias = least_bias(logits, torch.zeros(100).long(), 0, rate=0.05)
+    assert (logits[:, 1] > bias).sum() == 5
+    assert least_bias(-logits, torch.zeros(100).long(), 0, rate=0.05) == 0
+
+
+def test_calibration_finds_the_sharpness_and_bias_that_make_odds_true():
+    # Unit Gaussians at -1 and 1 have log odds of 2x. These logits overstate them 8 times, plus 16.
+    y = torch.arange(4000) % 2
+    x = 2 * y - 1 + torch.randn(4000, generator=torch.Generator().manual_seed(0))
+    found = calibration(torch.stack([0 * x, 16 * x + 16], 1), y, 0, normal_share=0)
+    assert (found.sharpness, found.bias) == (1 / 8, 16)
 
 
 # The relay's books alone, with more clients and orders of arrival than a run could try.
 
 PEERS = [Peer(f"sat-{number}", "small") for number in range(12)]
+MISSION = SimpleNamespace(
+    networks={"small": SimpleNamespace(inputs=2, channels=())}, platform_classes={"small": (0, 1)}
+)
 
 
 def upload(number):
     """Four components of 10 rows, in class 0 or 1."""
     values = np.array([[number, part, 1, 0, 1] for part in range(4)], np.float16)
-    return Summary(number % 2, Joint(2, warped=False), np.full(4, 10, np.int32), values)
+    return Summary(number % 2, Form.of(2), np.full(4, 10, np.int32), values)
 
 
-def publish(store, everything):
-    process, value = store.publish(everything), None
+def finished(process):
+    value = None
     try:
         while True:
-            value = process.send(value).function()
-    except StopIteration:
-        return
+            jobs = process.send(value)
+            value = jobs.function() if isinstance(jobs, Compute) else [j.function() for j in jobs]
+    except StopIteration as stop:
+        return stop.value
 
 
-def lessons_of_a_listener(arrivals, class_bytes):
-    """`arrivals` are pairs of a client's number and what the relay does next."""
-    listener = Peer("listener", "small")
-    store = SummaryStore([*PEERS, listener], class_bytes)
-    store.stop_awaiting(listener)
-    lessons = []
-    for number, everything in [*arrivals, *((n, None) for n in range(12)), (0, True)]:
-        store.take(PEERS[number], [upload(number)])
-        store.stop_awaiting(PEERS[number])
-        if everything is not None:
-            publish(store, everything)
-            lessons += iter(lambda: store.next_lesson(listener), None)
-    return lessons
-
-
-def rows_taught(lessons):
-    return sum(entry.summary.counts.sum() for lesson in lessons for entry in lesson.entries)
-
-
-ARRIVALS = st.lists(
-    st.tuples(st.integers(0, 11), st.sampled_from([None, False, True])), max_size=20
-)
+def test_knowledge_that_grows_by_steps_keeps_its_size_and_its_moments():
+    knowledge = {}
+    for number in range(12):
+        knowledge = finished(absorb(knowledge, [upload(number)], components=3))
+    assert (len(knowledge[0].counts), knowledge[0].rows) == (3, 6 * 40)
+    mean, covariance = (part[0, 0] for part in knowledge[0].moments)
+    assert mean == pytest.approx([5, 1.5], abs=0.01)
+    assert covariance.diagonal() == pytest.approx([1 + 35 / 3, 1 + 5 / 4], rel=0.01)
 
 
 @settings(max_examples=25, deadline=None, derandomize=True)
-@given(ARRIVALS)
-def test_in_any_order_and_with_any_repeats_every_row_is_passed_on_once(arrivals):
-    lessons = lessons_of_a_listener(arrivals, class_bytes=10_000)
-    assert rows_taught(lessons) == 12 * 40
-    assert lessons[-1].thorough
-
-
-@settings(max_examples=30, deadline=None, derandomize=True)
-@given(ARRIVALS, st.integers(350, 3000))
-def test_in_any_order_the_downloads_keep_their_budget_and_reach_every_class(arrivals, class_bytes):
-    lessons = lessons_of_a_listener(arrivals, class_bytes)
-    moved = sum(pack(lesson, Codec(), {}).size_bytes + 64 + 8 for lesson in lessons)
-    assert moved <= 2 * class_bytes + LESSON_BYTES
-    assert {entry.summary.label for lesson in lessons for entry in lesson.entries} == {0, 1}
+@given(
+    st.lists(st.tuples(st.integers(0, 11), st.sampled_from([None, False, True])), max_size=20),
+    st.integers(2, 9),
+)
+def test_in_any_order_downloads_keep_their_budget_and_end_with_every_row_once(arrivals, budget_kb):
+    options, nothing = Options(budget_kb=budget_kb), Rows(torch.zeros(0, 2), torch.zeros(0).long())
+    store, lessons = SummaryStore(PEERS, nothing, MISSION, options), []
+    for number, all_news in [*arrivals, *((n, None) for n in range(12)), (0, True)]:
+        store.take(PEERS[number], [upload(number)])
+        if all_news is not None:
+            finished(store.publish(all_news))
+            lessons += iter(lambda: store.next_lesson(PEERS[0]), None)
+    moved = sum(pack(lesson, Codec(), {}).size_bytes + 64 + 4 * 8 for lesson in lessons)
+    assert moved + 64 + Budget.of(MISSION, "small", options).upload_bytes <= 1000 * budget_kb
+    last = {own.label: own.rows for lesson in lessons for own in lesson.summaries}
+    assert last == {0: 6 * 40, 1: 6 * 40}

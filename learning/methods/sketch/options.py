@@ -29,7 +29,7 @@ class Options(Settings):
     default it is what full covariances need, but at least 120 and at most 2,000."""
     false_alarm_rate: float = Field(0.02, gt=0, le=1)
     """The largest share of normal validation rows that the model may call a fault."""
-    unknown_rate: float = Field(0.005, gt=0, le=0.1)
+    unknown_rate: float = Field(0.01, gt=0, le=0.1)
     """The largest share of the known classes' validation rows that the guard may call unknown."""
     normal_share: float = Field(0.4, ge=0, lt=1)
     """Least weight of normal rows in tuning. More gives fewer false alarms and more misses."""

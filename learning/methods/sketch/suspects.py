@@ -12,12 +12,7 @@ Source = TypeVar("Source", bound=Hashable)
 
 FEWEST_SOURCES = 3
 """Of two summaries that differ, either could be wrong."""
-import os
-
-WIDER_OVERALL, WIDER_IN_A_CHANNEL = (
-    float(os.environ.get("W1", 2.5)),
-    float(os.environ.get("W2", 20)),
-)
+WIDER_OVERALL, WIDER_IN_A_CHANNEL = 2.5, 20
 """How many times the median summary's spread makes a summary suspect."""
 LEAST_VARIANCE = 1e-4
 
@@ -25,7 +20,8 @@ LEAST_VARIANCE = 1e-4
 def suspects(summaries: Mapping[tuple[Source, int], Summary]) -> Compute:
     """Gives the keys, each a source and a class, of the summaries that are suspect.
 
-    So are all those of a source of which half are, except where nothing else tells of the class.
+    If half a source's are, or that of the class with most sources, so are its others, except
+    where nothing else tells of the class.
     """
 
     def work() -> set[tuple[Source, int]]:
@@ -41,6 +37,8 @@ def suspects(summaries: Mapping[tuple[Source, int], Summary]) -> Compute:
         judged = Counter(source for source, _ in verdicts)
         guilty = Counter(source for (source, _), verdict in verdicts.items() if verdict)
         distrusted = {source for source, count in guilty.items() if 2 * count >= judged[source]}
+        commonest = max(by_class.values(), key=len, default=[])
+        distrusted |= {key[0] for key in commonest if verdicts.get(key)}
         found = set()
         for keys in by_class.values():
             own = [key for key in keys if verdicts.get(key) or key[0] in distrusted]
