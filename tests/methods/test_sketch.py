@@ -18,6 +18,7 @@ from learning.methods.sketch.calibration import calibration, least_bias
 from learning.methods.sketch.deployment import absorb
 from learning.methods.sketch.options import Budget, Options
 from learning.methods.sketch.store import SummaryStore
+from learning.saved import load_weights, read_index, save_models
 from learning.training.inference import CPU, infer
 from tests.fleet.bench import CLIENTS, clusters, simulate
 
@@ -285,3 +286,13 @@ def test_in_any_order_downloads_keep_their_budget_and_end_with_every_row_once(ar
     assert moved + 64 + Budget.of(MISSION, "small", options).upload_bytes <= 1000 * budget_kb
     last = {own.label: own.rows for lesson in lessons for own in lesson.summaries}
     assert last == {0: 6 * 40, 1: 6 * 40}
+
+
+def test_a_saved_model_gives_the_same_logits(tmp_path):
+    dataset, outcome = clusters(), run().outcome
+    clients = [each.deployed for each in outcome.satellites]
+    save_models(tmp_path / "models", dataset, outcome.server, clients)
+    index = read_index(tmp_path / "models")
+    loaded = load_weights(tmp_path / "models", index, index.relay["small"], None)
+    x = torch.from_numpy(dataset.platforms["small"].test.x)
+    assert torch.equal(infer(loaded, x).logits, infer(outcome.server["small"], x).logits)

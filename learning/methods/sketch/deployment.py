@@ -67,7 +67,7 @@ class Choice(NamedTuple):
 def absorb(
     knowledge: Knowledge, news: Iterable[Summary], components: int = MOST_COMPONENTS
 ) -> Process[Knowledge]:
-    """Add summaries of further rows. Only their classes cost work, and no class outgrows its cap."""
+    """Add summaries of further rows. Only their classes cost work, and each keeps its size."""
     by_class = defaultdict(list)
     for summary in news:
         by_class[summary.label].append(summary)
