@@ -96,7 +96,7 @@ def choose(
     choices = []
     for count in sorted({min(count, most) for count in ((usual,) if windowed else COMPONENTS)}):
         coarser = yield from absorb({}, knowledge.values(), count)
-        for shrinkage in (USUAL_SHRINKAGE,) if windowed else (USUAL_SHRINKAGE, 0.0):
+        for shrinkage in _shrinkages(form):
             weights = yield _densities(coarser, mission, validation, shrinkage)
             logits = (yield Infer(weights, validation)).logits
             fitted = yield _calibration(logits, validation, mission, options)
@@ -136,6 +136,13 @@ def deployment(
     return Deployment(
         weights, Guard(weights, limit), Tuning(tuning.shrinkage, bias, sharpness, limit)
     )
+
+
+def _shrinkages(form: Form) -> tuple[float, ...]:
+    """Rows of several blocks can be too wide for any class to show a covariance of its own."""
+    if form.windowed:
+        return (USUAL_SHRINKAGE,)
+    return USUAL_SHRINKAGE, 0.0, *([1.0] if form.blocks > 1 else [])
 
 
 def _usable(validation: Rows, knowledge: Knowledge) -> Rows:

@@ -112,9 +112,9 @@ class SummaryStore:
 
     def _choose(self, others: list[Summary]) -> Process[Choice]:
         """Suspects stay in unless the reference rows speak against them: they may be honest."""
-        suspect = yield suspects(self._uploads)
+        suspect: set[tuple[Peer, int]] = yield suspects(self._uploads)
         choices = []
-        for left_out in (set(), suspect) if suspect else (set(),):
+        for left_out in dict.fromkeys([frozenset[tuple[Peer, int]](), frozenset(suspect)]):
             kept = [self._uploads[key] for key in sorted(self._uploads.keys() - left_out)]
             knowledge: Knowledge = yield from absorb({}, kept + others, self._most_components)
             if not knowledge:

@@ -39,7 +39,7 @@ def suspects(summaries: Mapping[tuple[Source, int], Summary]) -> Compute:
         distrusted = {source for source, count in guilty.items() if 2 * count >= judged[source]}
         commonest = max(by_class.values(), key=len, default=[])
         distrusted |= {key[0] for key in commonest if verdicts.get(key)}
-        found = set()
+        found: set[tuple[Source, int]] = set()
         for keys in by_class.values():
             own = [key for key in keys if verdicts.get(key) or key[0] in distrusted]
             found.update(own if len(own) < len(keys) else ())
