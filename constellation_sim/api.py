@@ -185,7 +185,9 @@ def contact_plan(scenario: Scenario) -> ContactPlan:
         raise SettingError(
             "network", "an ideal network has no contacts; use `network: orbits`, with `duration_h`"
         )
-    constellation = build_constellation(scenario.groups, scenario.start)
+    constellation = build_constellation(
+        scenario.groups, scenario.start, offset_h=scenario.orbit_offset_h
+    )
     return ContactPlan(constellation, scenario.links, scenario.horizon_s)
 
 

@@ -96,7 +96,12 @@ def check(scenario: Scenario) -> Check:
         setup = prepare(scenario)
         found = Check(scenario, setup.constellation, setup.dataset, forecast(setup))
     else:
-        found = Check(scenario, build_constellation(scenario.groups, scenario.start, placed=placed))
+        found = Check(
+            scenario,
+            build_constellation(
+                scenario.groups, scenario.start, placed=placed, offset_h=scenario.orbit_offset_h
+            ),
+        )
     fleet = found.constellation
     if placed and {"client", "relay"} <= {node.role for node in fleet.nodes}:
         capacity = capacity_table(fleet, scenario, scenario.horizon_s)

@@ -38,7 +38,9 @@ def prepare(scenario: Scenario) -> Setup:
     assert scenario.data
     with scenario.explain():
         placed = scenario.network != "ideal"
-        constellation = build_constellation(scenario.groups, scenario.start, placed=placed)
+        constellation = build_constellation(
+            scenario.groups, scenario.start, placed=placed, offset_h=scenario.orbit_offset_h
+        )
         holders = [
             Holder(node.name, str(node.platform), node.catalogue_number)
             for node in constellation.nodes

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from datetime import datetime
+from datetime import datetime, timedelta
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -184,9 +184,12 @@ class Constellation:
 
 
 def build_constellation(
-    groups: Mapping[str, Group], start: datetime | None, *, placed: bool = True
+    groups: Mapping[str, Group], start: datetime | None, *, placed: bool = True, offset_h: float = 0
 ) -> Constellation:
-    """Read and name every group's nodes. Unless `placed`, they may be counted or out of date."""
+    """Read and name every group's nodes. Unless `placed`, they may be counted or out of date.
+
+    The orbits are those of `start`, and the constellation's own clock starts `offset_h` later.
+    """
     roster = Roster.open(groups, start, placed)
     members: list[Member] = []
     seats: list[tuple[str, int]] = []
@@ -215,4 +218,4 @@ def build_constellation(
                 compute_gflops=group.gflops_of(seat),
             )
         )
-    return Constellation(nodes, members, roster.start, roster.notes())
+    return Constellation(nodes, members, roster.start + timedelta(hours=offset_h), roster.notes())

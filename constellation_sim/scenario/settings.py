@@ -34,6 +34,9 @@ class ScenarioSettings(NetworkSettings):
     start: Annotated[datetime, BeforeValidator(_utc)] | None = None
     """ISO time, in UTC unless it names a zone. Without it, the newest epoch among the element
     files, or else a fixed date; never the present."""
+    orbit_offset_h: float = Field(0, ge=0, le=MAX_HORIZON_H)
+    """The run enters the orbits this long after `start`: satellites, Earth and Sun have moved on.
+    The orbits' epochs and the telemetry's clock stay at `start`."""
     duration_h: float | None = Field(None, gt=0, le=MAX_HORIZON_H)
     """The horizon, at which a run stops if it has not finished. `network: ideal` needs none."""
     seed: Seed = 0
