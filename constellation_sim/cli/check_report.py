@@ -20,7 +20,9 @@ def say_check(found: Check, everything: bool) -> None:
     say(_headline(scenario, constellation))
     say_table(_group_rows(scenario, constellation), text_columns=5)
     if scenario.study:
-        runs = counted(scenario.study.run_count, "run")
+        runs = counted(scenario.study.run_count, "run") + " to begin with" * bool(
+            scenario.study.find
+        )
         say(f"Its study has {runs}, all with valid settings. What follows is before their changes.")
     if scenario.network != "ideal":
         say_orbit_notes(constellation, scenario.horizon_s)

@@ -19,7 +19,12 @@ MAX_EXTENDS = 20
 Overrides = Mapping[str, object] | Sequence[str]
 """Dotted keys with their values, or texts of the form KEY=VALUE."""
 
-_NAME_DEPTHS: dict[Key, int] = {("study", "vary"): 2, ("study", "tune"): 2, ("study", "cases"): 3}
+_NAME_DEPTHS: dict[Key, int] = {
+    ("study", "vary"): 2,
+    ("study", "tune"): 2,
+    ("study", "labels"): 2,
+    ("study", "cases"): 3,
+}
 """The blocks whose keys are themselves dotted keys, and how deep those stand."""
 
 
