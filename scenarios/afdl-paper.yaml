@@ -21,6 +21,11 @@ study:                      # the paper's Tables 4 and 5, or 9 and 10, with cont
   seeds: 10
   baseline: afdl
   target: {unseen_accuracy: 0.75}
+  labels:
+    afdl knowledge_only: AFDL, knowledge only
+    afdl per_row: AFDL, per row
+    afdl relu: AFDL, ReLU
+    fedkd mentee: FedKD, mentee
   cases:
     afdl: {method: afdl}
     afdl_m1: {method: afdl_m1}

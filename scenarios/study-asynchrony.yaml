@@ -4,6 +4,7 @@ extends: study-rates
 study:
   vary: null
   target: {unseen_accuracy: null, client_balanced_accuracy: 0.4}
+  labels: {fedavg quorum: FedAvg with a quorum, afdl quorum: AFDL with a quorum}
   cases:
     fedavg: {method: fedavg}
     fedavg quorum: {method: fedavg, training.quorum: 6}

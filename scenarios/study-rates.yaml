@@ -5,6 +5,7 @@ training: {rounds: 20}
 
 study:
   seeds: 5
+  start_within_h: 24
   baseline: fedavg
   target: {unseen_accuracy: 0.6}
   vary:

@@ -7,6 +7,7 @@ training: {rounds: 10}
 
 study:
   seeds: 3
+  start_within_h: 24
   vary:
     method: [afdl, fedavg, fedprox]
     links.access.rate_mbps: [0.0096, 1]

@@ -20,7 +20,7 @@ from constellation_sim.run_format import SOUND_ENDINGS
 
 if TYPE_CHECKING:
     from constellation_sim.results.study_folder import Study
-    from constellation_sim.study.study import StudyProgress
+    from constellation_sim.study.batches import StudyProgress
 
 
 def study(
@@ -87,14 +87,15 @@ def _say_progress(now: "StudyProgress") -> None:
     # In a terminal, the bar says how far the study is.
     if sys.stderr.isatty():
         return
-    if now.ended == now.reused:
+    if now.starting:
         complain(f"{counted(now.runs, 'run')} in {now.folder}, of which {now.reused:,} are reused")
     else:
         complain(f"{now.ended}/{now.runs} {now.folder.name} {'failed' if now.error else 'done'}")
 
 
 def _say_results(result: "Study") -> int:
-    from constellation_sim.reports.study.answer import answer, cautions
+    from constellation_sim.reports.study.answer import answer
+    from constellation_sim.reports.study.cautions import cautions
     from constellation_sim.reports.study.notes import caveats, remarks
     from constellation_sim.reports.study.tables import brief_table
 
@@ -113,5 +114,6 @@ def _say_results(result: "Study") -> int:
         complain(f"{named([Path(folder).name for folder in rows['folder']])} failed: {error}")
     say_where(result.folder)
     reported = result.runs[result.runs["chosen"]]
-    sound = failed.empty and reported["stop_reason"].isin(SOUND_ENDINGS).all()
+    # A search is meant to try values that are too poor to work.
+    sound = failed.empty and (result.findings or reported["stop_reason"].isin(SOUND_ENDINGS).all())
     return 0 if sound else FAILED

@@ -21,6 +21,7 @@ from learning.units import HOUR_S
 
 _LOG_RATIO = 10
 """Costs that differ by more than this between curves get a logarithmic axis."""
+_LEAST_POINTS = 5
 
 
 @dataclass(frozen=True)
@@ -115,7 +116,8 @@ def accuracy_curves(curves: Sequence[Curve], cost: str, options: Options) -> Dra
     axes = figure.add_subplot()
     logarithmic = cost_axis(axes, ends, whole=cost == "rounds")
     lines = [draw_curve(axes, curve.look, points, cost, logarithmic) for curve, points in drawn]
-    axes.set(xlabel=COSTS[cost].label, ylabel=score_axis_label(curves), ylim=(-2, 102))
+    axes.set(xlabel=COSTS[cost].label, ylabel=score_axis_label(curves))
+    fit_percent_axis(axes)
     axes.grid(True)
     legend_above(figure, lines, [shortened(curve.label, 44) for curve, _ in drawn])
     return Drawing(figure, lambda: pd.concat(points for _, points in drawn))
@@ -134,6 +136,14 @@ def cost_axis(axes: Axes, costs: list[float], *, whole: bool = False) -> bool:
         axes.xaxis.set_major_locator(MaxNLocator("auto", steps=[1, 2, 5, 10], integer=whole))
     axes.xaxis.set_major_formatter(lambda value, _: rounded(value))
     return logarithmic
+
+
+def fit_percent_axis(axes: Axes) -> None:
+    """Once it is drawn, fit the y axis to the data: at least a few points, and within 0 to 100."""
+    low, high = axes.get_ylim()
+    room = max(0, _LEAST_POINTS - (high - low)) / 2
+    axes.set_ylim(max(low - room, -2), min(high + room, 102))
+    axes.yaxis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))
 
 
 def draw_curve(

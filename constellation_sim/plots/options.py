@@ -19,7 +19,10 @@ class Options:
     style: str | None = None
     """A matplotlib style, by name or as a .mplstyle file."""
     score: str | None = None
-    """The column of scores.csv that accuracy curves show."""
+    """The score to draw. A study's sweep and heatmap also take hours, mb, hours_to_target and
+    mb_to_target."""
+    keys: Sequence[str] = ()
+    """The varied keys on the axes of a study's sweep and heatmap, x first."""
     start_h: float = 0.0
     """Start of the time range of the timeline and the throughput, in hours."""
     end_h: float | None = None
@@ -32,8 +35,9 @@ class Options:
     """The moment that the constellation figure shows. By default, the middle transfer."""
 
     def __post_init__(self) -> None:
-        if isinstance(self.nodes, str):
-            object.__setattr__(self, "nodes", (self.nodes,))
+        for name in ("nodes", "keys"):
+            if isinstance(getattr(self, name), str):
+                object.__setattr__(self, name, (getattr(self, name),))
         if not NARROWEST_IN <= self.width_in <= WIDEST_IN:
             raise InputError(
                 f"width_in is {self.width_in:g}; give inches, from {NARROWEST_IN:g}"

@@ -1,7 +1,9 @@
 """Write a table as Markdown, LaTeX and CSV. Names stay text in all three."""
 
 import re
-from collections.abc import Sequence
+import textwrap
+import unicodedata
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -13,6 +15,12 @@ from learning.inputs.names import printable
 
 # An underscore inside a word is no emphasis, and GitHub turns bare addresses into links.
 _MARKDOWN = re.compile(r"[\\`*\[\]<>|&~$@]|(?<![^\W_])_|_(?![^\W_])|:(?=//)|(?<=www)\.")
+_GREEK = {
+    letter: unicodedata.name(letter).split()[-1].lower().replace("lamda", "lambda")
+    for letter in map(chr, range(0x3B1, 0x3CA))
+}
+_HEADING_LETTERS = 13
+_MOST_LOOSE_COLUMNS = 6
 _LATEX = str.maketrans(
     {
         **{letter: f"\\{letter}" for letter in "&%$#_{}"},
@@ -27,8 +35,18 @@ _LATEX = str.maketrans(
         "\N{PLUS-MINUS SIGN}": r"$\pm$",
         "\N{MINUS SIGN}": "$-$",
         "\N{EN DASH}": "--",
+        **{letter: f"$\\{name}$" for letter, name in _GREEK.items() if name != "omicron"},
+        "\N{MICRO SIGN}": r"$\mu$",
+        "\N{LESS-THAN OR EQUAL TO}": r"$\leq$",
+        "\N{GREATER-THAN OR EQUAL TO}": r"$\geq$",
     }
 )
+
+
+class Best(str):
+    """A cell that is set in bold."""
+
+    is_best = True
 
 
 @dataclass(frozen=True)
@@ -51,7 +69,8 @@ def write_table(sheet: Sheet, folder: Path, name: str) -> None:
 
 def markdown(sheet: Sheet) -> str:
     def escaped(text: object) -> str:
-        return _MARKDOWN.sub(r"\\\g<0>", _one_line(text))
+        plain = _MARKDOWN.sub(r"\\\g<0>", _one_line(text))
+        return f"**{plain}**" if isinstance(text, Best) else plain
 
     def line(cells: Sequence[object]) -> str:
         return f"| {' | '.join(map(escaped, cells))} |"
@@ -64,27 +83,41 @@ def markdown(sheet: Sheet) -> str:
 
 
 def latex(sheet: Sheet) -> str:
-    """A bare tabular, so that the paper chooses the float, the size and the caption."""
+    """A bare tabular, so that the paper chooses float and caption. A wide one is set tight."""
 
-    def line(cells: Sequence[object]) -> str:
-        return " & ".join(_one_line(cell).translate(_LATEX) for cell in cells) + r" \\"
+    def escaped(text: object) -> str:
+        plain = _one_line(text).translate(_LATEX)
+        return rf"\textbf{{\boldmath {plain}}}" if isinstance(text, Best) else plain
+
+    def stacked(heading: str, side: str) -> str:
+        """Long headings would push the table off the page."""
+        words = textwrap.wrap(_one_line(heading), _HEADING_LETTERS, break_long_words=False)
+        if len(words) < 2:
+            return escaped(heading)
+        lines = r"\\".join(map(escaped, words))
+        return rf"\begin{{tabular}}[b]{{@{{}}{side}@{{}}}}{lines}\end{{tabular}}"
+
+    def line(cells: Iterable[str]) -> str:
+        return " & ".join(cells) + r" \\"
 
     table = sheet.text
     columns = "l" * table.text_columns + "r" * (len(table.header) - table.text_columns)
     across = rf"\multicolumn{{{len(columns)}}}{{p{{0.9\linewidth}}}}"
-    caveats = (_one_line(text).translate(_LATEX) for text in sheet.caveats)
+    caveats = map(escaped, sheet.caveats)
+    is_wide = len(columns) > _MOST_LOOSE_COLUMNS
     return "\n".join(
         [
             r"% Needs \usepackage{booktabs}.",
-            f"% {_one_line(sheet.caption).translate(_LATEX)}",
+            f"% {escaped(sheet.caption)}",
+            *[r"{\footnotesize\setlength{\tabcolsep}{3pt}%"] * is_wide,
             rf"\begin{{tabular}}{{{columns}}}",
             *(rf"{across}{{\textbf{{Caution:}} {text}}} \\" for text in caveats),
             r"\toprule",
-            line(table.header),
+            line(map(stacked, table.header, columns)),
             r"\midrule",
-            *map(line, table.rows),
+            *(line(map(escaped, row)) for row in table.rows),
             r"\bottomrule",
-            "\\end{tabular}\n",
+            r"\end{tabular}" + "}" * is_wide + "\n",
         ]
     )
 

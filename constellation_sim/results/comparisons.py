@@ -1,23 +1,41 @@
 """The numbers of a study's tables: means, costs to the target, differences, ranks and clients."""
 
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
+from constellation_sim.results.findings import DONE, meets_target
+from constellation_sim.results.labels import label
 from constellation_sim.results.statistics import friedman, paired_difference
-from constellation_sim.results.study_folder import DONE, Setting, Study, client_counterpart, label
-from learning.scoring.names import SCORES
+from constellation_sim.results.study_folder import Setting, Study, client_counterpart
+from learning.scoring.names import FINAL_SCORES, MISSION_SCORES, SCORES, Score
 from learning.units import HOUR_S
 
 HOURS, MB = "hours", "mb"
+HOURS_TO_TARGET, MB_TO_TARGET = "hours_to_target", "mb_to_target"
 _COSTS = {HOURS: ("sim_time_s", HOUR_S), MB: ("bytes_total", 1e6)}
+
+MEASURES = FINAL_SCORES | {
+    name: Score("", words, words, words, higher_is_better=False, unit=unit, scale=1)
+    for name, words, unit in (
+        (HOURS, "time", "h"),
+        (MB, "data moved", "MB"),
+        (HOURS_TO_TARGET, "time to target", "h"),
+        (MB_TO_TARGET, "data to target", "MB"),
+    )
+}
+"""All that a study can tabulate or draw: the scores and the costs."""
 
 
 def measured(setting: Setting, measure: str) -> "pd.Series[float]":
-    """By seed: a column of runs.csv, or `hours` or `mb`."""
+    """By seed: a column of runs.csv, or `hours` or `mb`. A wait that never ended is infinite."""
     column, unit = _COSTS.get(measure, (measure, 1.0))
+    if column not in setting.rows:
+        return pd.Series(math.nan, setting.rows.index)
     return setting.rows[column].astype(float) / unit
 
 
@@ -28,19 +46,25 @@ def costs(study: Study) -> list[str]:
 
 def spread(setting: Setting, measures: Sequence[str]) -> dict[str, float]:
     """The mean and sample standard deviation of each measure, over the seeds that have it."""
-    by_seed = {measure: measured(setting, measure) for measure in measures}
-    return {
-        f"{measure}_{name}": value
-        for measure, values in by_seed.items()
-        for name, value in (("mean", values.mean()), ("sd", values.std()))
-    }
+    found: dict[str, float] = {}
+    for measure in measures:
+        found |= spread_of(measured(setting, measure), measure)
+    return found
+
+
+def spread_of(values: "pd.Series[float]", name: str) -> dict[str, float]:
+    """A wait that never ended under some seeds has no finite mean, and those seeds are counted."""
+    if never := int(np.isinf(values).sum()):
+        return {f"{name}_mean": math.inf, f"{name}_sd": math.nan, f"{name}_never": never}
+    return {f"{name}_mean": values.mean(), f"{name}_sd": values.std()}
 
 
 def means(study: Study) -> pd.DataFrame:
+    scores = [*SCORES, *(name for name in MISSION_SCORES if name in study.runs)]
     return pd.DataFrame(
         each.values
         | {key: label(each.rows[key].tolist()[0]) for key in study.summary["tuned"]}
-        | {"seeds": len(each.rows), **spread(each, [*SCORES, HOURS, MB])}
+        | {"seeds": len(each.rows), **spread(each, [*scores, HOURS, MB])}
         for each in study.settings
     )
 
@@ -49,9 +73,20 @@ def costs_to_target(study: Study) -> pd.DataFrame:
     return pd.DataFrame(
         each.values
         | {"score": each.rows["target_score"].iloc[0], "seeds": len(each.rows)}
-        | {"reached": each.rows["mb_to_target"].count()}
-        | spread(each, ["hours_to_target", "mb_to_target"])
+        | {"reached": each.rows[MB_TO_TARGET].count()}
+        | {"in_time": meets_target(each.rows, study.summary).sum()}
+        | spread(each, [HOURS_TO_TARGET, MB_TO_TARGET])
         for each in (study.settings if study.summary["target"] else [])
+    )
+
+
+def found_values(study: Study) -> pd.DataFrame:
+    """A row for each search of `find`, in the unit of its key."""
+    return pd.DataFrame(
+        dict(zip(study.summary["axes"], values, strict=False))
+        | {"found": finding.found, "missed": finding.missed, "tried": len(finding.tried)}
+        | {"monotonic": not finding.exceptions, "undecided": len(finding.undecided)}
+        for values, finding in study.findings.items()
     )
 
 
@@ -85,7 +120,7 @@ def ranks(study: Study) -> pd.DataFrame:
     scores = scores.dropna(axis=1, how="all").dropna()
     if min(scores.shape) < 2:
         return pd.DataFrame()
-    test = friedman(scores)
+    test = friedman(MEASURES[study.score].sign * scores)
     table = pd.DataFrame({"contender": scores.columns, "mean_rank": test.mean_ranks})
     return table.sort_values("mean_rank", kind="stable").assign(
         score=study.score,

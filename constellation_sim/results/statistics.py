@@ -34,11 +34,11 @@ class RankTest:
 
 
 def paired_difference(differences: ArrayLike) -> Difference:
-    """Student's interval and two-sided test for the mean. Missing differences are left out."""
+    """Student's interval and two-sided test for the mean. Only finite differences count."""
     from scipy.stats import ttest_1samp
 
     values = np.asarray(differences, float)
-    values = values[~np.isnan(values)].round(TIE_DECIMALS)
+    values = values[np.isfinite(values)].round(TIE_DECIMALS)
     pairs, mean = len(values), float(values.mean()) if len(values) else math.nan
     if pairs < 2:
         return Difference(pairs, mean, math.nan, math.nan, math.nan)

@@ -1,6 +1,5 @@
 """The study folder, read back: runs.csv, and the settings whose runs it lists."""
 
-import json
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
@@ -11,34 +10,27 @@ from typing import Any
 import pandas as pd
 
 from constellation_sim.results.csv_files import read_csv
+from constellation_sim.results.findings import DONE, Finding, findings
 from constellation_sim.results.folder import Run, open_run, read_summary
+from constellation_sim.results.labels import Labels, label
 from learning.inputs.errors import InputError
 from learning.inputs.names import listed
-from learning.scoring.names import CLIENT_VALIDATION, SERVER_VALIDATION
+from learning.scoring.names import CLIENT_VALIDATION, MISSION_SCORES, SERVER_VALIDATION
 
 MARKER = ".constellation-sim.study"
 """Holds the study's name. It is written first, so it also tells a study that has no results yet."""
 
 RUNS = "runs"
-CASE = "case"
-DONE, FAILED, PENDING = "done", "failed", "pending"
 DEFAULT_SCORE = "server_balanced_accuracy"
 
 _COLUMNS = ("method", "seed", "status", "chosen", "folder", "error")
 _RUN_FOLDER = re.compile(rf"{RUNS}/[\w-]+")
 
 
-def label(value: object) -> str:
-    """A varied key's value, as tables and figures write it."""
-    if isinstance(value, float):
-        return repr(float(value)).removesuffix(".0")
-    if isinstance(value, str):
-        return str(value) or '""'
-    return json.dumps(value, ensure_ascii=False, default=str).replace('"', "")
-
-
 def client_counterpart(score: str) -> str:
     """What stands in for a score where a method has no server model."""
+    if score in MISSION_SCORES:
+        return score
     if score in (SERVER_VALIDATION, CLIENT_VALIDATION):
         return CLIENT_VALIDATION
     return "client_accuracy" if score == "server_accuracy" else "client_balanced_accuracy"
@@ -68,7 +60,7 @@ class Setting:
 
     values: dict[str, str]
     contender: str
-    """Its value of what the study compares, such as the method."""
+    """Its value of what the study compares, such as the method, in words."""
     condition: str
     """Its other values, in words. Settings are compared within one condition."""
     rows: pd.DataFrame
@@ -84,7 +76,7 @@ class Setting:
         return ", ".join(filter(None, [self.contender, self.condition]))
 
     def has(self, score: str) -> bool:
-        return bool(self.rows[score].notna().any())
+        return score in self.rows and bool(self.rows[score].notna().any())
 
 
 @dataclass(frozen=True)
@@ -134,8 +126,8 @@ class Study:
         settings = []
         for key, rows in reported.groupby([reported[a].map(label) for a in axes], sort=False):
             values = dict(zip(axes, map(str, key), strict=True))
-            others = [self.worded(axis, text) for axis, text in values.items() if axis != compared]
-            contender = self.worded(compared, values[compared])
+            others = [self.labels.setting(*pair) for pair in values.items() if pair[0] != compared]
+            contender = self.labels.setting(compared, values[compared])
             runs = [open_run(self.folder / name) for name in rows["folder"]]
             settings.append(
                 Setting(values, contender, ", ".join(others), rows.set_index("seed"), runs)
@@ -145,13 +137,14 @@ class Study:
     @cached_property
     def notes(self) -> list[Note]:
         """Of every run that has results, whether or not `tune` chose it."""
-        keys = dict.fromkeys([*self.summary["axes"], *self.summary["tuned"]])
+        keys = self.labels.values
         notes = []
         for row in self.runs[self.runs["status"] == DONE].to_dict("records"):
             summary = open_run(self.folder / row["folder"]).summary
             run = {key: label(row[key]) for key in keys}, row["seed"], row["folder"]
+            taints = row["chosen"] and self.is_featured(run[0])
             for caveat in summary.get("caveats") or ():
-                notes.append(Note(*run, caveat["kind"], caveat["text"], row["chosen"]))
+                notes.append(Note(*run, caveat["kind"], caveat["text"], taints))
             notes += [Note(*run, kind, text, False) for kind, text in _remarks(summary)]
         return notes
 
@@ -173,7 +166,7 @@ class Study:
     @property
     def baseline(self) -> str:
         """The contender that the others are compared with."""
-        return self.worded(self.summary["compared"], self.summary["baseline"])
+        return self.labels.setting(self.summary["compared"], self.summary["baseline"])
 
     @property
     def contenders(self) -> list[str]:
@@ -193,39 +186,32 @@ class Study:
         """The runs behind `settings`."""
         return [run for setting in self.settings for run in setting.runs]
 
-    def heading(self, key: str) -> str:
-        """The shortest end of a dotted key that tells it from the study's other keys.
+    @cached_property
+    def labels(self) -> Labels:
+        """The words for the study's keys and their values."""
+        keys = [*self.summary["axes"], *self.summary["tuned"]]
+        values = {key: list(dict.fromkeys(map(label, self.runs[key].tolist()))) for key in keys}
+        return Labels(values, self.summary.get("labels") or {})
+
+    @cached_property
+    def findings(self) -> dict[tuple[str, ...], Finding]:
+        """With `find`, each search by its case and values of `vary`, with `found` and `missed`."""
+        return findings(self.runs, self.summary)
+
+    def is_featured(self, values: Mapping[str, str]) -> bool:
+        """Whether a setting is a result, and not merely a step in a search of `find`.
 
         Parameters
         ----------
-        key
-            A key of `vary` or `tune`.
+        values
+            The setting's value of each varied key, as text.
 
         Returns
         -------
-        str
+        bool
         """
-        words, keys = key.split("."), [*self.summary["axes"], *self.summary["tuned"]]
-        ends = (".".join(words[start:]) for start in reversed(range(len(words))))
-        others = [f".{other}" for other in keys if other != key]
-        clear = (
-            e for e in ends if not e.isdecimal() and not any(o.endswith(f".{e}") for o in others)
-        )
-        return next(clear, key)
-
-    def worded(self, key: str, text: str) -> str:
-        """A value as the tables name it, such as "rate_mbps 0.1".
-
-        Parameters
-        ----------
-        key, text
-            A key of `vary` or `tune`, and its value.
-
-        Returns
-        -------
-        str
-        """
-        return text if key in (CASE, "method") else f"{self.heading(key)} {text}"
+        *others, last = (values[axis] for axis in self.summary["axes"])
+        return not self.findings or self.findings[tuple(others)].reported == float(last)
 
 
 def is_study(folder: Path) -> bool:

@@ -8,21 +8,19 @@ from typing import Any
 import pandas as pd
 
 from constellation_sim.reports.units import BYTES_PER_MB
+from constellation_sim.results.findings import DONE, FAILED, PENDING, meets_target
 from constellation_sim.results.folder import Run, open_run
+from constellation_sim.results.labels import label
 from constellation_sim.results.statistics import TIE_DECIMALS
 from constellation_sim.results.study_folder import (
-    DONE,
-    FAILED,
-    PENDING,
     client_counterpart,
     judged_score,
-    label,
     validation_of,
 )
-from constellation_sim.study.plan import Planned
+from constellation_sim.study.plan import Planned, orbit_offset_h
 from constellation_sim.study.pool import RunArchive
 from learning.inputs.errors import InputError
-from learning.scoring.names import SCORES
+from learning.scoring.names import MISSION_SCORES, SCORES
 from learning.units import HOUR_S
 
 _FIGURES = (
@@ -57,13 +55,17 @@ def runs_table(
     rows = []
     for run in planned:
         row = {"seed": run.seed, "status": PENDING, "chosen": True, **dict.fromkeys(_FIGURES)}
-        row |= dict.fromkeys(_TO_TARGET if summary["target"] else ())
+        row |= dict.fromkeys([*summary["target"], *_TO_TARGET] if summary["target"] else ())
+        if summary["start_within_h"]:
+            row["orbit_offset_h"] = orbit_offset_h(run.point.scenario, run.seed)
         if run.folder in failures:
             row["status"] = FAILED
         elif finished := finished_run(folder / run.folder):
             row |= {"status": DONE, **_results(finished, summary["target"])}
         rows.append(row)
     table = pd.concat([pd.DataFrame(keys), pd.DataFrame(rows)], axis=1)
+    if summary["target"]:
+        table["met_target"] = meets_target(table, summary)
     table["folder"] = [run.folder for run in planned]
     table["error"] = [failures.get(run.folder, RunArchive()).error for run in planned]
     table = table.drop_duplicates([*keys, "folder"], ignore_index=True)
@@ -97,6 +99,10 @@ def _column(values: Sequence[Any]) -> list[Any]:
 
 def _results(run: Run, target: Mapping[str, float] | None) -> dict[str, Any]:
     results = {name: run.summary.get(name) for name in _FIGURES}
+    for name, figure in MISSION_SCORES.items():
+        if name in run.summary:
+            never = figure.null_is_never and run.summary[name] is None
+            results[name] = math.inf if never else run.summary[name]
     for block, pattern in _BLOCKS.items():
         results |= {pattern.format(k): v for k, v in (run.summary.get(block) or {}).items()}
     for score, value in (target or {}).items():
@@ -105,7 +111,15 @@ def _results(run: Run, target: Mapping[str, float] | None) -> dict[str, Any]:
 
 
 def cost_to_target(run: Run, score: str, value: float) -> tuple[str, float, float]:
-    """The score that was judged, and the hours and MB at which it first reached `value`."""
+    """The score that was judged, and the hours and MB at which it first reached `value`.
+
+    A score of the whole mission is reached at the run's end, or not at all.
+    """
+    if score in MISSION_SCORES:
+        final, sign = run.summary.get(score), MISSION_SCORES[score].sign
+        if final is None or sign * final < sign * value:
+            return score, math.nan, math.nan
+        return score, run.summary["sim_time_s"] / HOUR_S, run.summary["bytes_total"] / BYTES_PER_MB
     if score.startswith("server_") and run.summary.get(score) is None:
         score = client_counterpart(score)
     reached = run.scores[run.scores[score] >= value]

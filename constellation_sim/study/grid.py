@@ -1,25 +1,31 @@
 """Spread a scenario's `study` block into points, and refuse it unless every point is valid."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import product
 from typing import Any
 
-from constellation_sim.results.study_folder import CASE, label
+from constellation_sim.results.labels import CASE, label
 from constellation_sim.scenario.mistakes import MAX_MISTAKES, OVERRIDE, ScenarioError, dotted
 from constellation_sim.scenario.model import Scenario
 from constellation_sim.scenario.study import StudySettings
+from constellation_sim.study.search import SearchRange
 from learning.inputs.errors import InputError, SettingError
 from learning.inputs.names import quoted, suggestion
+from learning.methods.registry import load_method
 
 
 @dataclass(frozen=True)
 class Point:
-    """One case with one value of each key in `vary` and `tune`. It is run under every seed."""
+    """One case with one value of each key in `vary`, `tune` and `find`, for every seed."""
 
     values: dict[str, Any]
     """The case's label, then each key's value."""
     scenario: Scenario
+
+    def value(self, key: str) -> Any:
+        """Also of `method`, where the study does not vary it."""
+        return str(self.scenario.method) if key == "method" else self.values[key]
 
 
 def study_block(scenario: Scenario) -> StudySettings:
@@ -30,31 +36,75 @@ def study_block(scenario: Scenario) -> StudySettings:
     return scenario.study
 
 
+def axes(study: StudySettings) -> list[str]:
+    """The keys whose values tell settings apart, without the one that `find` searches."""
+    return [CASE] * bool(study.cases) + list(study.vary) or ["method"]
+
+
 def points(scenario: Scenario) -> list[Point]:
-    """Every point, in the order of the file. One `InputError` lists the mistakes of them all."""
+    """Every point, in the order of the file, and with `find` at each value of its scan.
+
+    One `InputError` lists the mistakes of them all.
+    """
     study = study_block(scenario)
     _check_keys(study)
-    grid = {**study.vary, **study.tune}
-    found: list[Point] = []
-    mistakes: dict[str, None] = {}
-    for case, *values in product(study.cases or [None], *grid.values()):
-        chosen = dict(zip(grid, values, strict=True))
-        try:
-            changed = scenario.with_changes({**study.cases.get(case, {}), **chosen})
-            changed.check_runnable()
-            found.append(Point({CASE: case, **chosen} if study.cases else chosen, changed))
-        except InputError as error:
-            mistakes |= dict.fromkeys(located(scenario, case, error))
-            if len(mistakes) >= MAX_MISTAKES:
-                break
-    if mistakes:
-        raise InputError("\n".join(mistakes))
+    choices = _combinations(study)
+    if study.find:
+        values = search_range(scenario).first_values()
+        choices = (chosen | {study.find.key: value} for chosen in choices for value in values)
+    found = points_at(scenario, choices)
     for point in found if study.tune else ():
         if point.scenario.data and not point.scenario.data.validation_fraction:
             raise SettingError(
                 "study.tune", "chooses by validation rows; give data.validation_fraction above 0"
             )
     return found
+
+
+def _combinations(study: StudySettings) -> Iterator[dict[str, Any]]:
+    grid = ({CASE: tuple(study.cases)} if study.cases else {}) | study.vary | study.tune
+    return (dict(zip(grid, values, strict=True)) for values in product(*grid.values()))
+
+
+def points_at(scenario: Scenario, choices: Iterable[dict[str, Any]]) -> list[Point]:
+    """A point for each choice of a case and of the keys' values."""
+    found: list[Point] = []
+    mistakes: dict[str, None] = {}
+    for values in choices:
+        try:
+            found.append(Point(values, _changed(scenario, values)))
+        except InputError as error:
+            mistakes |= dict.fromkeys(located(scenario, values.get(CASE), error))
+            if len(mistakes) >= MAX_MISTAKES:
+                break
+    if mistakes:
+        raise InputError("\n".join(mistakes))
+    return found
+
+
+def _changed(scenario: Scenario, values: Mapping[str, Any]) -> Scenario:
+    cases, changes = study_block(scenario).cases, dict(values)
+    changed = scenario.with_changes((cases[changes.pop(CASE)] if cases else {}) | changes)
+    changed.check_runnable()
+    return changed
+
+
+def search_range(scenario: Scenario) -> SearchRange:
+    """The ends are checked. A key takes only whole numbers if some point refuses a half."""
+    study = study_block(scenario)
+    assert study.find
+    key, (low, high) = study.find.key, study.find.between
+    ends = [int(end) if end.is_integer() else end for end in (low, high)]
+    points_at(scenario, (chosen | {key: end} for chosen in _combinations(study) for end in ends))
+    try:
+        for chosen in _combinations(study):
+            halved = _changed(scenario, chosen | {key: min(low + 0.5, high)})
+            if halved.method_file:  # only its code knows its options
+                name = str(halved.method)
+                load_method(name, halved.methods[name], halved.training)
+    except InputError:
+        return SearchRange(ends[0], ends[1], True, study.find.scan, study.find.tolerance)
+    return SearchRange(low, high, False, study.find.scan, study.find.tolerance)
 
 
 def located(scenario: Scenario, case: str | None, error: InputError) -> Iterator[str]:
@@ -76,7 +126,8 @@ def located(scenario: Scenario, case: str | None, error: InputError) -> Iterator
             for name in names
             if _overlap(name, key)
         )
-        owner, name = next(owners, ("study", None))
+        searched = study.find and _overlap(study.find.key, key)
+        owner, name = next(owners, ("study.find" if searched else "study", None))
         try:
             with scenario.explain():
                 raise SettingError(owner, problem if name == key else f"{key}: {problem}")
@@ -97,10 +148,13 @@ def _check_keys(study: StudySettings) -> None:
                 raise SettingError(
                     f"{block}.{key}", "cannot differ between points; list seeds in study.seeds"
                 )
+    searched = [study.find.key] if study.find else []
+    if any(key.partition(".")[0] in ("seed", "study") for key in searched):
+        raise SettingError("study.find", f"cannot search `{searched[0]}`; name another key")
     for block, changes in cases.items():
-        for key in sorted(_dotted(changes) & {*study.vary, *study.tune}):
+        for key in sorted(_dotted(changes) & {*study.vary, *study.tune, *searched}):
             raise SettingError(
-                f"{block}.{key}", "`vary` or `tune` would replace this; set it in one place"
+                f"{block}.{key}", "`vary`, `tune` or `find` would replace this; set it in one place"
             )
     for block, grid in grids.items():
         for key, values in grid.items():
@@ -117,12 +171,10 @@ def _dotted(changes: Mapping[str, Any]) -> set[str]:
 
 def comparison(study: StudySettings, found: Sequence[Point]) -> tuple[str, str]:
     """The column of runs.csv whose values are compared, and the baseline among them."""
-    axes = [CASE] * bool(study.cases) + list(study.vary)
     values = {
-        axis: list(dict.fromkeys(label(point.values[axis]) for point in found))
-        for axis in sorted(axes, key=lambda axis: axis != "method")
+        axis: list(dict.fromkeys(label(point.value(axis)) for point in found))
+        for axis in sorted(axes(study), key=lambda axis: axis != "method")
     }
-    values = values or {"method": [str(found[0].scenario.method)]}
     if study.baseline is None:
         axis = next((axis for axis in values if len(values[axis]) > 1), next(iter(values)))
         return axis, values[axis][0]

@@ -5,7 +5,8 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 
 from constellation_sim.results.folder import safe_name
-from constellation_sim.results.study_folder import CASE, RUNS
+from constellation_sim.results.labels import CASE
+from constellation_sim.results.study_folder import RUNS
 from constellation_sim.run import prepare
 from constellation_sim.scenario.model import Scenario
 from constellation_sim.study import fingerprint
@@ -13,6 +14,8 @@ from constellation_sim.study.grid import Point, located, study_block
 from constellation_sim.study.worker import RunRequest
 from learning.inputs.code import forget_modules
 from learning.inputs.errors import InputError
+from learning.seeds import stream
+from learning.units import HOUR_S
 
 _DECIDING = Scenario.model_fields.keys() - {"study", "seed", "methods"}
 _PREPARED = {"groups", "data", "start", "network"}
@@ -42,7 +45,17 @@ def _alone(point: Point, seed: int) -> Scenario:
     """Without what cannot matter to this run, so that its scenario.yaml stands alone."""
     whole = point.scenario
     own = {name: block for name, block in whole.methods.items() if name == whole.method}
-    return whole.with_changes({"study": None, "seed": seed}).model_copy(update={"methods": own})
+    changes = {"study": None, "seed": seed, "orbit_offset_h": orbit_offset_h(whole, seed)}
+    return whole.with_changes(changes).model_copy(update={"methods": own})
+
+
+def orbit_offset_h(scenario: Scenario, seed: int) -> float:
+    """Where the seed enters the orbits. `start` stays, and with it the orbits and the telemetry."""
+    span_h = study_block(scenario).start_within_h
+    if not span_h or scenario.network == "ideal":
+        return scenario.orbit_offset_h
+    drawn_s = round(stream(seed, "orbit offset").uniform(0, span_h * HOUR_S))
+    return scenario.orbit_offset_h + drawn_s / HOUR_S
 
 
 def plan(scenario: Scenario, points: Iterable[Point], device: str = "cpu") -> list[Planned]:
@@ -62,7 +75,8 @@ def plan(scenario: Scenario, points: Iterable[Point], device: str = "cpu") -> li
             [software, device, _text(point.scenario, _DECIDING), options, files]
         )
         for seed, rows in zip(seeds, data[key], strict=True):
-            name = f"{safe_name(point.scenario.method)}-{fingerprint.digest([shared, rows])}"
+            digest = fingerprint.digest([shared, rows, orbit_offset_h(point.scenario, seed)])
+            name = f"{safe_name(point.scenario.method)}-{digest}"
             folder = f"{RUNS}/{name}-seed{seed}"
             planned.append(Planned(point, seed, folder, files, rows, software, device))
     return planned

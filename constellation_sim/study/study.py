@@ -1,14 +1,8 @@
 """Run a study into its folder, going on from whatever finished runs are there."""
 
-import io
-import pickle
-import zipfile
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from concurrent.futures import FIRST_COMPLETED, Future, wait
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager, suppress
-from dataclasses import dataclass
 from importlib.metadata import version
-from itertools import count, islice
 from pathlib import Path
 from typing import Any
 
@@ -16,16 +10,19 @@ from constellation_sim.reports.study.tables import study_tables
 from constellation_sim.reports.table_files import write_table
 from constellation_sim.results import staging
 from constellation_sim.results.csv_files import read_csv, write_csv
+from constellation_sim.results.findings import findings
 from constellation_sim.results.folder import (
     DEFAULT_PARENT,
-    claim,
     read_summary,
     safe_name,
     write_summary,
 )
-from constellation_sim.results.study_folder import CASE, MARKER, RUNS, Study, open_study
+from constellation_sim.results.labels import label
+from constellation_sim.results.study_folder import MARKER, RUNS, Study, open_study
 from constellation_sim.scenario.model import Scenario
+from constellation_sim.scenario.study import WITHIN
 from constellation_sim.study import grid
+from constellation_sim.study.batches import RunMaker, StudyProgress, unfinished
 from constellation_sim.study.cluster import dask_cluster
 from constellation_sim.study.gather import finished_run, runs_table
 from constellation_sim.study.plan import Planned, plan, try_inputs
@@ -33,20 +30,6 @@ from constellation_sim.study.pool import RunArchive, Submit, local_pool
 from learning.inputs.errors import InputError
 from learning.training.cores import worker_count
 from learning.training.devices import check_device, usable_gpus
-
-_MOST_SUBMITTED = 2048
-"""Enough to keep a cluster busy, without holding every run's scenario in memory."""
-
-
-@dataclass(frozen=True)
-class StudyProgress:
-    ended: int
-    """Runs that have ended, those that were reused or failed included."""
-    runs: int
-    reused: int
-    folder: Path
-    """The study's at the start, and then that of the run which has just ended."""
-    error: str = ""
 
 
 def run_study(
@@ -73,16 +56,21 @@ def run_study(
     # The name has no time in it, so that the same command finds its runs again.
     folder = out or DEFAULT_PARENT / f"{safe_name(scenario.name)}-study"
     _check_free(folder, scenario.name, planned, overwrite)
-    pending = _pending(folder, planned)
-    try_inputs(scenario, pending)
+    try_inputs(scenario, unfinished(folder, planned))
 
-    failures: dict[str, RunArchive] = {}
     with staging.locked(folder):
         (folder / MARKER).write_text(scenario.name, "utf-8")
         for unsettled in [*folder.glob(f"{RUNS}/*/{staging.STAGING}"), folder / staging.STAGING]:
             staging.settle(unsettled.parent)
+        maker = RunMaker(folder, pool, progress)
+        failures = maker.failures
         try:
-            _make_runs(folder, planned, _pending(folder, pending), pool, failures, progress)
+            with maker:
+                maker.make(planned)
+                while more := _next_points(scenario, summary, planned, maker):
+                    batch = plan(scenario, more, device)
+                    planned = _in_order(summary, [*planned, *batch])
+                    maker.make(batch)
         except (KeyboardInterrupt, ConnectionError):
             if not _holds_whole_study(folder):
                 summary["stop_reason"] = "interrupted"
@@ -119,12 +107,18 @@ def _summary(scenario: Scenario, points: Sequence[grid.Point]) -> dict[str, Any]
     return {
         "name": scenario.name,
         "stop_reason": "finished",
-        "axes": [CASE] * bool(study.cases) + list(study.vary) or [compared],
+        "axes": grid.axes(study) + ([study.find.key] if study.find else []),
         "tuned": list(study.tune),
         "seeds": study.seed_list(scenario.seed),
         "compared": compared,
         "baseline": baseline,
-        "target": study.target,
+        "target": study.score_target,
+        "within_h": (study.target or {}).get(WITHIN),
+        "find": study.find
+        and {"smallest": bool(study.find.smallest), "share_of_seeds": study.find.share_of_seeds},
+        "start_within_h": study.start_within_h,
+        "labels": study.labels,
+        "columns": study.columns,
         "versions": {"constellation-sim": version("constellation-sim")},
     }
 
@@ -150,63 +144,37 @@ def _check_free(folder: Path, name: str, planned: Sequence[Planned], overwrite: 
         )
 
 
-def _pending(folder: Path, planned: Sequence[Planned]) -> list[Planned]:
-    """Seed by seed, so that a study which is cut short still has pairs to compare."""
-    different = {run.folder: run for run in planned}.values()
-    unfinished = (run for run in different if not finished_run(folder / run.folder))
-    return sorted(unfinished, key=lambda run: run.seed)
+def _next_points(
+    scenario: Scenario, summary: Mapping[str, Any], planned: Sequence[Planned], maker: RunMaker
+) -> list[grid.Point]:
+    """The next step of every search of `find`, with every value of `tune`."""
+    if not summary["find"]:
+        return []
+    key, searched = summary["axes"][-1], grid.search_range(scenario)
+    so_far = findings(runs_table(maker.folder, planned, maker.failures, summary), summary)
+    # Each search tried the lowest value once with each value of `tune`.
+    starts = {id(run.point): run.point for run in planned if run.point.values[key] == searched.low}
+    return grid.points_at(
+        scenario,
+        (
+            point.values | {key: value}
+            for point in starts.values()
+            for value in searched.next_values(so_far[_search_of(point, summary)])
+        ),
+    )
 
 
-def _make_runs(
-    folder: Path,
-    planned: Sequence[Planned],
-    pending: Sequence[Planned],
-    pool: AbstractContextManager[Submit],
-    failures: dict[str, RunArchive],
-    progress: Callable[[StudyProgress], None],
-) -> None:
-    """Keep each missing run as it ends, or add it to `failures`."""
-    total = len({run.folder for run in planned})
-    reused = total - len(pending)
-    progress(StudyProgress(reused, total, reused, folder))
-    if not pending:
-        return
-    with pool as submit:
-        for ended, (run, outcome) in enumerate(_outcomes(submit, pending), reused + 1):
-            if outcome.error:
-                failures[run.folder] = outcome
-            else:
-                _keep(outcome.archive, folder / run.folder)
-            progress(StudyProgress(ended, total, reused, folder / run.folder, outcome.error))
+def _search_of(point: grid.Point, summary: Mapping[str, Any]) -> tuple[str, ...]:
+    return tuple(label(point.value(axis)) for axis in summary["axes"][:-1])
 
 
-def _outcomes(submit: Submit, pending: Sequence[Planned]) -> Iterator[tuple[Planned, RunArchive]]:
-    waiting = iter(pending)
-    under_way: dict[Future[RunArchive], Planned] = {}
-    while True:
-        for run in islice(waiting, _MOST_SUBMITTED - len(under_way)):
-            under_way[submit(pickle.dumps(run.order))] = run
-        if not under_way:
-            return
-        for future in wait(under_way, return_when=FIRST_COMPLETED).done:
-            if future.cancelled():
-                raise ConnectionError("the scheduler is gone; the same command goes on from here")
-            try:
-                outcome = future.result()
-            except Exception as error:
-                outcome = RunArchive(
-                    error=f"no worker returned it ({type(error).__name__}: {error})"
-                )
-            yield under_way.pop(future), outcome
-
-
-def _keep(archive: bytes, folder: Path) -> None:
-    if folder.is_dir() and staging.contents(folder):
-        # What is left of a damaged run may hold files of the user's, so it is only set aside.
-        names = (folder.with_name(f"{folder.name}-damaged{number}") for number in count(1))
-        folder.rename(next(name for name in names if not name.exists()))
-    with claim(folder, folder.name, overwrite=True) as claimed:
-        zipfile.ZipFile(io.BytesIO(archive)).extractall(claimed.staging)
+def _in_order(summary: Mapping[str, Any], planned: Sequence[Planned]) -> list[Planned]:
+    """Search by search, each by rising value."""
+    searches = dict.fromkeys(_search_of(run.point, summary) for run in planned)
+    place, key = {search: n for n, search in enumerate(searches)}, summary["axes"][-1]
+    return sorted(
+        planned, key=lambda run: (place[_search_of(run.point, summary)], run.point.values[key])
+    )
 
 
 def _holds_whole_study(folder: Path) -> bool:

@@ -1,6 +1,8 @@
-"""The scores of a run, by their columns in scores.csv, with their labels. Loads no PyTorch."""
+"""The scores of a run, with their labels, units and directions. Loads no PyTorch."""
 
 from typing import NamedTuple
+
+from learning.units import HOUR_S
 
 
 class Score(NamedTuple):
@@ -15,7 +17,21 @@ class Score(NamedTuple):
     description: str
     """For a report."""
     higher_is_better: bool = True
-    """Only such a score can be the one by which a study chooses."""
+    unit: str = "%"
+    """As tables and figures show it."""
+    scale: float = 100
+    """From the stored value to `unit`."""
+    null_is_never: bool = False
+    """Whether it is a wait, which is null in a summary if it never ended."""
+
+    @property
+    def is_share(self) -> bool:
+        return self.unit == "%"
+
+    @property
+    def sign(self) -> int:
+        """Values times this are better where they are higher."""
+        return 1 if self.higher_is_better else -1
 
 
 SERVER_VALIDATION, CLIENT_VALIDATION = "server_validation_score", "client_validation_score"
@@ -65,4 +81,42 @@ SCORES = {
         "Clients: balanced accuracy on validation rows",
     ),
 }
-"""In the order of the columns."""
+"""The columns of scores.csv, in their order. A summary has the last value of each."""
+
+MISSION_SCORES = {
+    "event_recall": Score("Clients", "Event recall", "event recall", "Events that raised an alarm"),
+    "detection_delay_s": Score(
+        "Clients",
+        "Detection delay",
+        "detection delay",
+        "Median time from an event's start to its alarm",
+        higher_is_better=False,
+        unit="s",
+        scale=1,
+        null_is_never=True,
+    ),
+    "false_alarms_per_day": Score(
+        "Clients",
+        "False alarms",
+        "false alarm rate",
+        "False alarms of one satellite",
+        higher_is_better=False,
+        unit="per day",
+        scale=1,
+    ),
+    "fleet_knows_s": Score(
+        "Clients",
+        "Time until the fleet knows",
+        "time until the fleet knows",
+        "Median time from a new fault's label until nine in ten satellites know it",
+        higher_is_better=False,
+        unit="h",
+        scale=1 / HOUR_S,
+        null_is_never=True,
+    ),
+    "event_f05": Score("Clients", "Event F0.5", "event F0.5", "Corrected event-wise F0.5"),
+}
+"""Of a whole live mission. They are in its summary, and have no column in scores.csv."""
+
+FINAL_SCORES = SCORES | MISSION_SCORES
+"""Every score that a summary may hold."""

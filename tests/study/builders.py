@@ -6,11 +6,11 @@ import time
 import numpy as np
 import pandas as pd
 
-from constellation_sim.results.comparisons import SCORES
 from constellation_sim.results.csv_files import write_csv
 from constellation_sim.results.folder import write_summary
 from constellation_sim.results.study_folder import CLIENT_VALIDATION, SERVER_VALIDATION, open_study
 from constellation_sim.scenario.load import load_scenario
+from learning.scoring.names import SCORES
 from tests.plots.made_up import made_up_run
 
 PATIENCE_S = 300
@@ -58,6 +58,17 @@ def tiny(folder, study=FOUR_RUNS):
     return load_scenario(folder / "tiny.yaml")
 
 
+ON_ORBITS = {
+    "network": "orbits",
+    "duration_h": 24,
+    "groups.sat.count": None,
+    "groups.sat.walker": {"planes": 1, "per_plane": 2, "altitude_km": 780, "inclination_deg": 86},
+    "groups.relay.count": None,
+    "groups.relay.orbits": [{"altitude_km": 8000, "inclination_deg": 50}],
+    "links.access": {"between": ["relay", "sat"], "rate_mbps": 1},
+}
+
+
 def command(*words):
     return [sys.executable, "-m", "constellation_sim", "study", *map(str, words)]
 
@@ -98,7 +109,7 @@ def made_up_study(folder, scores, /, *, summary=(), **columns):
     ]
     write_csv(pd.DataFrame(rows).assign(**columns), folder / "runs.csv")
     facts = {"name": "made-up", "axes": ["case", "method"], "tuned": [], "target": None}
-    facts |= {"compared": "method", "baseline": rows[0]["method"]}
+    facts |= {"start_within_h": 24, "compared": "method", "baseline": rows[0]["method"]}
     write_summary(folder, facts | dict(summary))
     return open_study(folder)
 

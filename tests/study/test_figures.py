@@ -19,6 +19,7 @@ from tests.study.builders import made_up_study
 
 MARKUP = '<script>document.write("ran")</script><img src="missing.png">$x^$'
 COLUMN_IN = 3.3
+OF_ANY_STUDY = [name for name in STUDY.figures if name not in ("sweep", "heatmap")]
 
 
 @pytest.fixture(scope="module")
@@ -37,7 +38,7 @@ def study(tmp_path_factory):
     )
 
 
-@pytest.mark.parametrize("name", STUDY.figures)
+@pytest.mark.parametrize("name", OF_ANY_STUDY)
 def test_a_figure_fits_a_column_and_has_units(study, name):
     drawn = figure(study, name, width_in=COLUMN_IN)
     with styled(None):
@@ -82,7 +83,7 @@ def test_the_report_starts_with_the_answer_and_asks_for_nothing(study, tmp_path)
     plot(study.folder, ["report"])
     seen = visit(study.folder / "report.html", tmp_path)
     assert (seen.requests, seen.scripts) == ([], 0)
-    assert seen.image_widths == [1400] * len(STUDY.figures)
+    assert seen.image_widths == [1400] * len(OF_ANY_STUDY)
     assert f"_{MARKUP} (fast) is best on validation rows, and reaches 83.0%" in seen.text[:250]
     assert "The data are synthetic" in seen.text
-    assert "Raw rows travelled under 'centralized': up to 2,100" in seen.text
+    assert "Raw rows travelled under 'Centralised': up to 2,100" in seen.text

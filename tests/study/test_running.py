@@ -83,7 +83,7 @@ def test_a_row_holds_what_its_scenario_gives_alone(done, tmp_path):
 
 def test_the_same_method_under_the_same_seeds_differs_by_nothing(done):
     paired = (done[2].folder / "tables" / "paired.md").read_text("utf-8")
-    assert "| own | Server accuracy (points) | 2 | 0.0 | 0.0 to 0.0 |" in paired
+    assert "| own | Server accuracy (points) | 2 | 0.0 | \N{EN DASH} |" in paired
 
 
 def test_a_finished_study_repeats_nothing_and_keeps_its_figures(done, tmp_path, capsys):

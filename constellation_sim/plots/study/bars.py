@@ -6,30 +6,31 @@ from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
-from matplotlib.ticker import MaxNLocator
 from matplotlib.transforms import ScaledTranslation
 from matplotlib.typing import FillStyleType
 
 from constellation_sim.plots.colours import BLUE, CHARCOAL, GREEN, GREY, ORANGE, PINK, SKY
-from constellation_sim.plots.curves import COSTS, cost_axis
+from constellation_sim.plots.curves import COSTS, cost_axis, fit_percent_axis
 from constellation_sim.plots.options import Options
 from constellation_sim.plots.registry import Drawing, NothingToDraw
-from constellation_sim.plots.study.curves import (
+from constellation_sim.plots.study.layout import (
     LETTERS_PER_INCH,
     chosen_score,
-    contender_legend,
+    look_legend,
     looks,
     show_two_decades,
     shown,
     study_canvas,
 )
 from constellation_sim.plots.style import canvas, legend_above, line_in, shortened
-from constellation_sim.reports.study.tables import NONE, plus_minus, with_unit
+from constellation_sim.reports.study.cells import NONE, plus_minus, with_unit
 from constellation_sim.reports.units import duration, rounded
-from constellation_sim.results.comparisons import MB, measured, spread
+from constellation_sim.results.comparisons import MB, MEASURES, measured, spread
+from constellation_sim.results.labels import capitalised
 from constellation_sim.results.statistics import pareto_front
 from constellation_sim.results.study_folder import Setting, Study
 from constellation_sim.run_format import LATENCY_CAUSES
+from learning.scoring.names import FINAL_SCORES
 
 _CAUSE_COLOURS = (SKY, ORANGE, GREEN, BLUE, PINK)
 _FILLS: tuple[FillStyleType, ...] = ("full", "none", "left", "right", "bottom", "top")
@@ -45,13 +46,13 @@ def _rows(study: Study, options: Options) -> tuple[Figure, Axes, dict[Setting, f
             headings[y + 0.25], y = condition, y + 1.25
         places |= {setting: y + place for place, setting in enumerate(group)}
         y += len(group)
-    figure = study_canvas(study, options.width_in, (5.5 + 1.5 * y) * line_in())
+    figure = study_canvas(study, options.width_in, (5.5 + 1.5 * y) * line_in(), len(places))
     axes = figure.add_subplot()
     letters = int(LETTERS_PER_INCH * options.width_in)
     axes.set_yticks(list(places.values()), [shortened(s.contender, letters // 3) for s in places])
     indent = axes.get_yaxis_transform() + ScaledTranslation(0.04, 0, figure.dpi_scale_trans)
     for place, condition in headings.items():
-        text = shortened(condition, int(0.55 * letters))
+        text = shortened(capitalised(condition), int(0.55 * letters))
         axes.text(0, place, text, transform=indent, va="center", weight="bold", in_layout=False)
     axes.tick_params(axis="y", length=0)
     axes.set_ylim(y - 0.4, -0.6)
@@ -74,15 +75,18 @@ def _spreads(study: Study, measures: list[str]) -> pd.DataFrame:
 
 def side_by_side(study: Study, options: Options) -> Drawing:
     """Bars are means, and dots are seeds."""
-    score, look = chosen_score(study, options), looks(study)
+    score, look = chosen_score(study, options, FINAL_SCORES), looks(study)
     figure, axes, places = _rows(study, options)
     for setting, y in places.items():
-        seeds = 100 * measured(setting, score).dropna()
-        if len(seeds):
+        seeds = MEASURES[score].scale * measured(setting, score).dropna()
+        if len(seeds) and np.isfinite(seeds).all():
             axes.barh(y, seeds.mean(), 0.72, color=look[setting.contender].colour)
-            axes.plot(seeds, [y] * len(seeds), "o", ms=2.8, mfc="white", mec=CHARCOAL, mew=0.5)
-    _write_beside(axes, places, [plus_minus(spread(each, [score]), score) for each in places])
-    axes.set(xlim=(0, 101), xlabel=with_unit(score))
+        seeds = seeds[np.isfinite(seeds)]
+        axes.plot(seeds, [y] * len(seeds), "o", ms=2.8, mfc="white", mec=CHARCOAL, mew=0.5)
+    rows = ({"seeds": len(each.rows)} | spread(each, [score]) for each in places)
+    _write_beside(axes, places, [plus_minus(row, score) for row in rows])
+    most = min(axes.get_xlim()[1], 101 if MEASURES[score].is_share else np.inf)
+    axes.set(xlim=(0, most), xlabel=with_unit(score))
     return Drawing(figure, lambda: _spreads(study, [score]))
 
 
@@ -108,10 +112,13 @@ def latency(study: Study, options: Options) -> Drawing:
 
 def pareto(study: Study, options: Options) -> Drawing:
     """Every setting's final score against all that it moved, with one standard deviation."""
-    score = chosen_score(study, options)
-    table = _spreads(study, [MB, score]).dropna(subset=f"{score}_mean")
-    table["on_front"] = pareto_front(table["mb_mean"], table[f"{score}_mean"])
-    x, y = table["mb_mean"], 100 * table[f"{score}_mean"]
+    score = chosen_score(study, options, FINAL_SCORES)
+    table, about = _spreads(study, [MB, score]), MEASURES[score]
+    table = table[np.isfinite(table[f"{score}_mean"])].copy()
+    if table.empty:
+        raise NothingToDraw(f"no setting has a {score} under every seed")
+    x, y = table["mb_mean"], about.scale * table[f"{score}_mean"]
+    table["on_front"] = pareto_front(x, about.sign * table[f"{score}_mean"])
     figure = canvas(options.width_in, 1.7 + 0.2 * options.width_in, study.reported_runs)
     axes = figure.add_subplot()
     if cost_axis(axes, x.tolist()) and x.min() == 0:
@@ -121,20 +128,26 @@ def pareto(study: Study, options: Options) -> Drawing:
         axes.xaxis.set_major_formatter(lambda value, _: rounded(value))
         axes.set_xlim(0, 1.5 * x.max())
     axes.errorbar(
-        x, y, 100 * table[f"{score}_sd"], table["mb_sd"], "none", ecolor=GREY, elinewidth=0.6
+        x,
+        y,
+        about.scale * table[f"{score}_sd"],
+        table["mb_sd"],
+        "none",
+        ecolor=GREY,
+        elinewidth=0.6,
     )
     keys = _draw_points(axes, study, x, y)
     show_two_decades(axes)
     front = x[table["on_front"]].sort_values().index
-    steps = [*x[front], max(x.max(), axes.get_xlim()[1])], [*y[front], y[front].max()]
+    steps = [*x[front], max(x.max(), axes.get_xlim()[1])], [*y[front], y[front].iloc[-1]]
     (keys["Pareto front"],) = axes.step(
         *steps, where="post", color=GREY, lw=0.9, ls="--", scalex=False
     )
-    low, high = axes.get_ylim()
-    axes.set(xlabel=COSTS["mb"].label, ylabel=with_unit(score), ylim=(max(low, -2), min(high, 102)))
-    axes.yaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
+    axes.set(xlabel=COSTS["mb"].label, ylabel=with_unit(score))
+    if about.is_share:
+        fit_percent_axis(axes)
     axes.grid(True)
-    contender_legend(figure, study, keys, lines=False)
+    look_legend(figure, looks(study), keys, lines=False)
     return Drawing(figure, lambda: table)
 
 

@@ -6,6 +6,7 @@ from constellation_sim.plots.curves import COSTS
 from constellation_sim.plots.registry import FolderKind
 from constellation_sim.plots.study.bars import latency, pareto, side_by_side
 from constellation_sim.plots.study.curves import study_accuracy
+from constellation_sim.plots.study.sweeps import heatmap, sweep
 from constellation_sim.reports.study.report import CAPTIONS, study_report
 from constellation_sim.results.study_folder import open_study
 
@@ -13,6 +14,8 @@ STUDY = FolderKind(
     open=open_study,
     figures={
         "methods": side_by_side,
+        "sweep": sweep,
+        "heatmap": heatmap,
         "pareto": pareto,
         **{f"accuracy_{cost}": partial(study_accuracy, cost=cost) for cost in COSTS},
         "latency": latency,

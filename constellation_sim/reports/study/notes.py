@@ -24,7 +24,13 @@ def caveats(study: Study) -> list[str]:
 
 def remarks(study: Study) -> list[str]:
     """Everything else, the caveats of values that `tune` did not choose included."""
-    return _sentences(study, [note for note in study.notes if not note.taints])
+    notes = [note for note in study.notes if not note.taints]
+    featured = {note.text for note in notes if study.is_featured(note.values)}
+    sentences = _sentences(study, [note for note in notes if note.text in featured])
+    if steps := {note.folder for note in notes if note.text not in featured}:
+        runs = counted(len(steps), "run")
+        sentences.append(f"tables/notes.csv has more on {runs} at other values that were tried.")
+    return sentences
 
 
 def _sentences(study: Study, notes: Sequence[Note]) -> list[str]:
@@ -51,7 +57,7 @@ def _runs(study: Study, notes: Sequence[Note]) -> str:
         return f"All {count:,} runs."
     seeds: dict[str, dict[str, None]] = {}
     for note in notes:
-        name = ", ".join(study.worded(key, text) for key, text in note.values.items())
+        name = ", ".join(study.labels.setting(key, text) for key, text in note.values.items())
         seeds.setdefault(name, {})[str(note.seed)] = None
     names = [
         f"{name}, seed{'s' * (len(own) > 1)} {first_names(list(own), _MOST_NAMED)}"
@@ -81,8 +87,12 @@ def with_caveats(study: Study, numbers: pd.DataFrame, against_baseline: bool) ->
         return numbers
 
     def settings_behind(row: Mapping[Any, Any]) -> Iterator[tuple[str, ...]]:
-        if compared not in row:  # a rank rests on all the settings
-            yield from by_setting
+        if not row.keys() >= set(axes):  # a rank or a search rests on many settings
+            yield from (
+                k
+                for k in by_setting
+                if all(row.get(a, v) == v for a, v in zip(axes, k, strict=True))
+            )
             return
         yield tuple(row[axis] for axis in axes)
         if against_baseline:

@@ -5,16 +5,25 @@ from dataclasses import replace
 
 from constellation_sim.reports.page import Page, Picture, Section, Table, render
 from constellation_sim.reports.run import data_fact, raw_rows_fact
-from constellation_sim.reports.study.answer import answer, cautions, leaders
+from constellation_sim.reports.study.answer import answer
+from constellation_sim.reports.study.cautions import cautions
+from constellation_sim.reports.study.cells import amount, called
+from constellation_sim.reports.study.found import found_value, search_name, sought
 from constellation_sim.reports.study.notes import caveats, remarks
-from constellation_sim.reports.study.tables import MEASURES, study_tables
-from constellation_sim.reports.units import counted, duration, megabytes, percent
+from constellation_sim.reports.study.ranking import leaders
+from constellation_sim.reports.study.tables import study_tables
+from constellation_sim.reports.table_files import Best
+from constellation_sim.reports.units import counted, duration, megabytes
 from constellation_sim.results.comparisons import measured
-from constellation_sim.results.study_folder import FAILED, Study
+from constellation_sim.results.findings import FAILED
+from constellation_sim.results.study_folder import Study
 from learning.inputs.names import listed
 
 _BANDS = "Lines are means over seeds, and bands one standard deviation."
 CAPTIONS = {
+    "sweep": "Means over seeds, with whiskers of one standard deviation. A point counts as never"
+    " if it is so under any seed.",
+    "heatmap": "Means over seeds.",
     "methods": "Final scores. Bars are means, and dots are seeds.",
     "pareto": "No setting is both cheaper and better than one on the front. Whiskers are one"
     " standard deviation over seeds.",
@@ -23,6 +32,7 @@ CAPTIONS = {
     "accuracy_rounds": f"Against rounds. {_BANDS}",
     "latency": "Where a message's time goes, with its mean latency on the right.",
 }
+_MOST_HEADLINES = 8
 _MOST_ROWS = 200
 _MOST_OPEN_ROWS = 30
 
@@ -49,7 +59,11 @@ def study_report(study: Study, images: Mapping[str, bytes]) -> str:
         facts=[data_fact(runs), _raw_rows(study)] if runs else [],
         warnings=[*cautions(study), *remarks(study)],
         sections=[
+            Section("The search", [*table("find"), *pictures("sweep")] if study.findings else []),
             Section("Final scores and costs", [*table("scores"), *pictures("methods", "pareto")]),
+            Section(
+                "Across the varied keys", [] if study.findings else pictures("sweep", "heatmap")
+            ),
             Section("Reaching the target", table("target")),
             Section(
                 "Learning curves", pictures("accuracy_mb", "accuracy_hours", "accuracy_rounds")
@@ -68,8 +82,11 @@ def study_report(study: Study, images: Mapping[str, bytes]) -> str:
 def _unbroken(table: Table) -> Table:
     """Keep each mean on one line with its deviation."""
     tight = "\N{NARROW NO-BREAK SPACE}±\N{NARROW NO-BREAK SPACE}"
-    rows = [[str(cell).replace(" ± ", tight) for cell in row] for row in table.rows]
-    return replace(table, rows=rows)
+
+    def joined(cell: object) -> str:
+        return (Best if isinstance(cell, Best) else str)(str(cell).replace(" ± ", tight))
+
+    return replace(table, rows=[list(map(joined, row)) for row in table.rows])
 
 
 def _folded(table: Table, file: str) -> Table:
@@ -82,6 +99,11 @@ def _folded(table: Table, file: str) -> Table:
 def _headlines(study: Study) -> list[tuple[str, str]]:
     if not (tied := leaders(study)):
         return []
+    if study.findings:
+        return [
+            (found_value(study, finding), f"{sought(study)}, for {search_name(study, values)}")
+            for values, finding in list(study.findings.items())[:_MOST_HEADLINES]
+        ]
     best = tied[0]
     lead = (best.contender, best.condition or "leads")
     whose = ""
@@ -89,7 +111,7 @@ def _headlines(study: Study) -> list[tuple[str, str]]:
         lead, whose = ("A tie", f"of {len(tied):,} settings"), f" ({best.name})"
     return [
         lead,
-        (percent(measured(best, study.score).mean()), MEASURES[study.score] + whose),
+        (amount(measured(best, study.score).mean(), study.score), called(study.score) + whose),
         (megabytes(measured(best, "bytes_total").mean()), f"moved, on all hops{whose}"),
         (duration(measured(best, "sim_time_s").mean()), f"simulated time{whose}"),
     ]

@@ -1,38 +1,45 @@
 """A study's tables, rounded and worded for a reader."""
 
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 from operator import itemgetter
-from typing import Any
 
 import pandas as pd
 
 from constellation_sim.reports.page import Table
+from constellation_sim.reports.study.cells import (
+    NONE,
+    Row,
+    called,
+    interval,
+    plus_minus,
+    signed,
+    target_words,
+    with_unit,
+)
+from constellation_sim.reports.study.found import found_value, goal, sought
 from constellation_sim.reports.study.notes import caveats, notes_table, with_caveats
-from constellation_sim.reports.table_files import Sheet
-from constellation_sim.reports.units import percent, rounded
+from constellation_sim.reports.table_files import Best, Sheet
 from constellation_sim.results import comparisons
-from constellation_sim.results.comparisons import HOURS, MB
+from constellation_sim.results.comparisons import MEASURES
+from constellation_sim.results.labels import capitalised, quantity
 from constellation_sim.results.statistics import CONFIDENCE
-from constellation_sim.results.study_folder import CASE, Study, client_counterpart
-from learning.scoring.names import SCORES
+from constellation_sim.results.study_folder import Study, client_counterpart
+from learning.scoring.names import FINAL_SCORES, MISSION_SCORES, SCORES
 
-NONE = "\N{EN DASH}"
-MEASURES = {HOURS: "time", MB: "data moved"} | {name: each.heading for name, each in SCORES.items()}
-_UNITS = {HOURS: "h", MB: "MB"}
-_SPREAD = "Mean ± standard deviation over seeds."
+_SPREAD = "Mean ± standard deviation over seeds, where they differ."
 _SMALLEST_P = 0.001
 
-_Row = Mapping[Any, Any]
-_Columns = dict[str, Callable[[_Row], object]]
+_Columns = dict[str, Callable[[Row], object]]
 """Each heading, and how to write its cell."""
 
 
 def study_tables(study: Study) -> dict[str, Sheet]:
     """By file name. A table with nothing to say is left out."""
     makers = {
+        "find": (comparisons.found_values, _found),
         "scores": (comparisons.means, _scores),
         "target": (comparisons.costs_to_target, _target),
         "paired": (comparisons.differences, _paired),
@@ -52,37 +59,10 @@ def study_tables(study: Study) -> dict[str, Sheet]:
 
 def brief_table(study: Study) -> Table:
     """Narrow enough for a terminal."""
-    return _table(
-        study, comparisons.means(study), _spreads([study.score, *comparisons.costs(study)])
-    )
-
-
-def with_unit(measure: str, share: str = "%") -> str:
-    words = MEASURES[measure]
-    return f"{words[0].upper()}{words[1:]} ({_UNITS.get(measure, share)})"
-
-
-def number(value: float, measure: str) -> str:
-    """A score in percent, or a cost."""
-    return f"{100 * value:.1f}" if measure in SCORES else rounded(value)
-
-
-def signed(value: float, measure: str) -> str:
-    size = number(abs(value), measure)
-    return size if not size.strip("0.") else ("+" if value > 0 else "\N{MINUS SIGN}") + size
-
-
-def plus_minus(row: _Row, measure: str, column: str | None = None) -> str:
-    mean, sd = row[f"{column or measure}_mean"], row[f"{column or measure}_sd"]
-    if math.isnan(mean):
-        return NONE
-    if math.isnan(sd):
-        return number(mean, measure)
-    text = number(mean, measure)
-    if measure in SCORES:
-        return f"{text} ± {number(sd, measure)}"
-    decimals = min(9, max(0, 2 - math.floor(math.log10(mean)))) if mean else 0
-    return f"{mean:,.{decimals}f} ± {sd:,.{decimals}f}"
+    if study.findings:
+        return _found(study, comparisons.found_values(study)).text
+    measures = [study.score, *comparisons.costs(study)]
+    return _table(study, _by_condition(study, comparisons.means(study)), _spreads(measures))
 
 
 def _p_value(value: float) -> str:
@@ -92,15 +72,17 @@ def _p_value(value: float) -> str:
 
 
 def _heading(study: Study, key: str) -> str:
-    return key.capitalize() if key in (CASE, "method") else study.heading(key)
+    return capitalised(study.labels.key(key))
 
 
 def _table(study: Study, numbers: pd.DataFrame, columns: _Columns, text_columns: int = 0) -> Table:
     """The study's keys that `numbers` has, then `columns`, of which the first may be words too."""
-    every_key = dict.fromkeys([*study.summary["axes"], *study.summary["tuned"]])
-    keys = [key for key in every_key if key in numbers]
+    keys = [key for key in study.labels.values if key in numbers]
     rows = [
-        [*(row[key] for key in keys), *(write(row) for write in columns.values())]
+        [
+            *(study.labels.value(key, row[key]) for key in keys),
+            *(write(row) for write in columns.values()),
+        ]
         for row in numbers.to_dict("records")
     ]
     return Table(
@@ -112,41 +94,125 @@ def _spreads(measures: Sequence[str]) -> _Columns:
     return {with_unit(measure): partial(plus_minus, measure=measure) for measure in measures}
 
 
-def _scores(study: Study, numbers: pd.DataFrame) -> Sheet:
+def _by_condition(study: Study, numbers: pd.DataFrame) -> pd.DataFrame:
+    """A row for each setting, with those that are compared together. A search stays together."""
+    if study.findings:
+        return numbers
+    place = {condition: n for n, condition in enumerate(study.by_condition)}
+    return numbers.loc[sorted(numbers.index, key=lambda n: place[study.settings[n].condition])]
+
+
+def _compared(
+    study: Study,
+    numbers: pd.DataFrame,
+    columns: _Columns,
+    contests: dict[str, "pd.Series[float]"],
+    text_columns: int = 0,
+) -> Table:
+    """A row for each setting. Under each heading of `contests`, the highest merit is in bold.
+
+    Each condition has its own best, and means that read the same share the honour.
+    """
+    numbers = _by_condition(study, numbers)
+    table = _table(study, numbers, columns, text_columns)
+    rows = {n: list(row) for n, row in zip(numbers.index, table.rows, strict=True)}
+    conditions = pd.Series([setting.condition for setting in study.settings])
+    for heading, merits in contests.items() if not study.findings else ():
+        column = len(table.header) - len(columns) + list(columns).index(heading)
+        for _, rivals in merits.groupby(conditions):
+            means = {n: str(rows[n][column]).partition(" ±")[0] for n in rivals.index}
+            if rivals.max() > -math.inf and len(set(means.values())) > 1:
+                for n in rivals.dropna().index:
+                    if means[n] == means[rivals.idxmax()]:
+                        rows[n][column] = Best(rows[n][column])
+    return replace(table, rows=list(rows.values()))
+
+
+def _bold_note(table: Table) -> str:
+    some = any(isinstance(cell, Best) for row in table.rows for cell in row)
+    return " The best mean in each condition is in bold." * some
+
+
+def _usual_columns(study: Study, numbers: pd.DataFrame) -> list[str]:
     wanted = study.wanted_score
     shown = {"server_accuracy", wanted, client_counterpart(wanted)}
     shown |= {"seen_accuracy", "unseen_accuracy"}
-    scores = [s for s in SCORES if s in shown and numbers[f"{s}_mean"].notna().any()]
+    had = [
+        s
+        for s in [*SCORES, *MISSION_SCORES]
+        if f"{s}_mean" in numbers and numbers[f"{s}_mean"].notna().any()
+    ]
+    scores = [s for s in had if s in shown]
     if "unseen_accuracy" not in scores and "seen_accuracy" in scores and wanted != "seen_accuracy":
         scores.remove("seen_accuracy")
-    costs = comparisons.costs(study)
-    table = _table(study, numbers, {"Seeds": itemgetter("seeds"), **_spreads([*scores, *costs])})
+    if mission := [s for s in had if s in MISSION_SCORES]:
+        scores = list(dict.fromkeys([study.score, *mission]))
+    return ["seeds", *scores, *comparisons.costs(study)]
+
+
+def _scores(study: Study, numbers: pd.DataFrame) -> Sheet:
+    columns: _Columns = {}
+    contests = {}
+    # A run that was cut short is not the cheaper for it.
+    finished = pd.Series([set(each.rows["stop_reason"]) == {"finished"} for each in study.settings])
+    for name in study.summary.get("columns") or _usual_columns(study, numbers):
+        if name == "seeds":
+            columns["Seeds"] = itemgetter("seeds")
+        elif f"{name}_mean" in numbers:
+            columns |= _spreads([name])
+            merits = MEASURES[name].sign * numbers[f"{name}_mean"]
+            contests[with_unit(name)] = merits if name in FINAL_SCORES else merits.where(finished)
+    table = _compared(study, numbers, columns, contests)
     caption = f"Scores at the end of each run, and what the whole run cost. {_SPREAD}"
-    return Sheet(caption, table, numbers)
+    return Sheet(caption + _bold_note(table), table, numbers)
 
 
 def _target(study: Study, numbers: pd.DataFrame) -> Sheet:
     columns: _Columns = {
-        "Score": lambda row: MEASURES[row["score"]],
+        "Score": lambda row: called(row["score"]),
         "Seeds that reached it": lambda row: f"{row['reached']} of {row['seeds']}",
     }
+    if study.summary.get("within_h"):
+        columns["Seeds in time"] = lambda row: f"{row['in_time']} of {row['seeds']}"
+    # A mean over the lucky seeds alone wins nothing.
+    sure, contests = numbers["in_time"] == numbers["seeds"], {}
     for cost in comparisons.costs(study):
         columns[with_unit(cost)] = partial(plus_minus, measure=cost, column=f"{cost}_to_target")
-    scores = numbers["score"].unique()
-    if len(scores) == 1:
+        contests[with_unit(cost)] = -numbers[f"{cost}_to_target_mean"].where(sure)
+    if set(numbers["score"]) == {study.wanted_score}:
         del columns["Score"]
-    what = MEASURES[scores[0]] if len(scores) == 1 else "the score"
-    caption = (
-        f"Cost until {what} first reached {percent(study.summary['target'][study.wanted_score])}."
-        " Mean ± standard deviation over the seeds that reached it."
+    table = _compared(study, numbers, columns, contests, "Score" in columns)
+    until = (
+        "of the whole run" if study.wanted_score in MISSION_SCORES else "until it was first reached"
     )
-    return Sheet(caption, _table(study, numbers, columns, "Score" in columns), numbers)
+    caption = (
+        f"The target is {target_words(study)}. Costs are those {until}: mean ± standard deviation"
+        " over the seeds that reached it, where they differ."
+    )
+    return Sheet(caption + _bold_note(table), table, numbers)
 
 
-def interval(row: _Row) -> str:
-    if math.isnan(row["low"]):
-        return NONE
-    return f"{signed(row['low'], row['measure'])} to {signed(row['high'], row['measure'])}"
+def _found(study: Study, numbers: pd.DataFrame) -> Sheet:
+    *others, key = study.summary["axes"]
+
+    def found(row: Row) -> str:
+        return found_value(study, study.findings[tuple(row[axis] for axis in others)])
+
+    columns: _Columns = {
+        capitalised(sought(study)): found,
+        "Nearest miss": lambda row: (
+            NONE if pd.isna(row["missed"]) else quantity(key, row["missed"])
+        ),
+        "Values tried": itemgetter("tried"),
+        "Monotonic": lambda row: (
+            NONE if pd.isna(row["found"]) else "yes" if row["monotonic"] else "no"
+        ),
+    }
+    caption = (
+        f"The {sought(study)} that reaches {goal(study)}. The limit lies between it and the nearest"
+        " miss. Monotonic says whether every value that was tried beyond it met the target too."
+    )
+    return Sheet(caption, _table(study, numbers, columns), numbers)
 
 
 def _paired(study: Study, numbers: pd.DataFrame) -> Sheet:
@@ -161,6 +227,8 @@ def _paired(study: Study, numbers: pd.DataFrame) -> Sheet:
         f"Each setting minus {study.baseline} under the same conditions, paired by seed. Student's"
         " t intervals and two-sided tests, not corrected for the number of comparisons."
     )
+    if MEASURES[study.wanted_score].null_is_never:
+        caption += " A pair in which a wait never ended is left out."
     return Sheet(caption, _table(study, numbers, columns, 1), numbers)
 
 
@@ -172,7 +240,7 @@ def _ranks(study: Study, numbers: pd.DataFrame) -> Sheet:
     }
     p_value = _p_value(test["p_value"])
     caption = (
-        f"Ranks by {MEASURES[study.score]} across {test['blocks']} {test['across']}; 1 is best."
+        f"Ranks by {called(study.score)} across {test['blocks']} {test['across']}; 1 is best."
         f" Friedman's statistic is {test['friedman_statistic']:.2f}, and by permutation"
         f" p {'' if p_value.startswith('<') else '= '}{p_value}."
     )
