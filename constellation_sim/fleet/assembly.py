@@ -65,13 +65,20 @@ def assemble(
         raise SettingError("groups", f"{method.name} needs a relay; give one group `role: relay`")
     if method.training.rounds == "unlimited" and setup.horizon_s == math.inf:
         raise SettingError("duration_h", "missing; unlimited rounds go on until then, so add it")
+    if dataset.live and setup.horizon_s == math.inf:
+        raise SettingError(
+            "duration_h",
+            "missing; the data run past `start`, so they arrive during the run. Add the hours to "
+            "fly, or set data.arrival: archive to have all rows on board at launch",
+        )
     lead_platform = sites[0].platform if sites else None
     mission = Mission.of(dataset, setup.platforms, lead_platform, method.training, setup.seed)
 
     satellites = _satellites(setup, mission)
     journal.clients = {satellite.peer.name for satellite in satellites}
     reference = {
-        name: Rows.of(data.reference, data.channels) for name, data in dataset.platforms.items()
+        name: Rows.of(data.reference, data.channels, data.scaler)
+        for name, data in dataset.platforms.items()
     }
     held = Telemetry([rows.x for rows in reference.values()])
     regional = bool(method.each_relay) and len(sites) > 1
@@ -117,10 +124,10 @@ def assemble(
             gflops = nodes[relay.node].compute_gflops or gflops
             host = RelayHost(world, relay, gflops, reference, turns, regions)
             host.is_alone = not (regional or method.satellite)
-            programs.launch(host, program, method.options)
+            programs.add(host, program, method.options)
     if method.satellite:
         for satellite in satellites:
-            programs.launch(ClientHost(world, satellite), method.satellite, method.options)
+            programs.add(ClientHost(world, satellite), method.satellite, method.options)
     return world, programs
 
 
@@ -135,6 +142,7 @@ def _satellites(setup: Setup, mission: Mission) -> list[ClientState]:
             data,
             nodes[data.name].compute_gflops or setup.platforms[data.platform].compute_gflops,
             initial[data.platform],
+            setup.dataset.platforms[data.platform].scaler,
         )
         for number, data in enumerate(setup.dataset.clients)
     ]
