@@ -78,7 +78,7 @@ def finished_run(folder: Path) -> Run | None:
     """None if the run is missing or damaged, and so is still to be made."""
     try:
         run = open_run(folder)
-        _ = run.scores, run.clients  # the tables that a study reads
+        _ = run.scores, run.clients, run.is_live and run.spread  # the tables that a study reads
     except InputError:
         return None
     return run
@@ -101,13 +101,20 @@ def _results(run: Run, target: Mapping[str, float] | None) -> dict[str, Any]:
     results = {name: run.summary.get(name) for name in _FIGURES}
     for name, figure in MISSION_SCORES.items():
         if name in run.summary:
-            never = figure.null_is_never and run.summary[name] is None
+            never = figure.null_is_never and run.summary[name] is None and _was_awaited(run, name)
             results[name] = math.inf if never else run.summary[name]
     for block, pattern in _BLOCKS.items():
         results |= {pattern.format(k): v for k, v in (run.summary.get(block) or {}).items()}
     for score, value in (target or {}).items():
         results |= dict(zip(_TO_TARGET, cost_to_target(run, score, value), strict=True))
     return results
+
+
+def _was_awaited(run: Run, wait: str) -> bool:
+    """A wait is null too if there was nothing to wait for: no event, or no new fault to learn."""
+    if wait == "fleet_knows_s":
+        return bool(run.spread[["labelled_s", "recall"]].notna().all(axis=1).any())
+    return run.summary.get("event_recall") is not None
 
 
 def cost_to_target(run: Run, score: str, value: float) -> tuple[str, float, float]:

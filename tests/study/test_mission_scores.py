@@ -1,7 +1,9 @@
 """A study can aim at a live mission's scores, of which some are better lower, or never come."""
 
 import math
+from types import SimpleNamespace
 
+import pandas as pd
 import pytest
 
 from constellation_sim import figure
@@ -22,7 +24,7 @@ from tests.study.builders import made_up_study
     [
         ("detection_delay_s", 30, 60, 30, True),
         ("detection_delay_s", 90, 60, 90, False),
-        ("fleet_knows_s", None, 60, math.inf, False),
+        ("detection_delay_s", None, 60, math.inf, False),
         ("false_alarms_per_day", 0, 0, 0, True),
         ("false_alarms_per_day", None, 1, None, False),
         ("event_recall", 0.9, 0.8, 0.9, True),
@@ -30,10 +32,22 @@ from tests.study.builders import made_up_study
     ],
 )
 def test_the_target_is_met_in_the_scores_direction(tmp_path, score, final, target, kept, met):
-    run = open_run(made_up_run(tmp_path / "run", names=2, summary={score: final}))
+    run = open_run(
+        made_up_run(tmp_path / "run", names=2, summary={"event_recall": 0, score: final})
+    )
     row = _results(run, {score: target})
     assert row[score] == kept
     assert math.isnan(row["hours_to_target"]) != met
+
+
+@pytest.mark.parametrize(("labelled_s", "kept"), [(100, math.inf), (math.nan, None)])
+def test_a_fleet_with_no_fault_to_learn_did_not_fail_to(labelled_s, kept):
+    run = SimpleNamespace(
+        summary={"fleet_knows_s": None, "event_recall": None, "detection_delay_s": None},
+        spread=pd.DataFrame({"labelled_s": [labelled_s], "recall": [0.1]}),
+    )
+    row = _results(run, None)
+    assert (row["fleet_knows_s"], row["detection_delay_s"]) == (kept, None)
 
 
 @pytest.fixture(scope="module")
