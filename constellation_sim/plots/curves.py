@@ -117,7 +117,7 @@ def accuracy_curves(curves: Sequence[Curve], cost: str, options: Options) -> Dra
     logarithmic = cost_axis(axes, ends, whole=cost == "rounds")
     lines = [draw_curve(axes, curve.look, points, cost, logarithmic) for curve, points in drawn]
     axes.set(xlabel=COSTS[cost].label, ylabel=score_axis_label(curves))
-    fit_percent_axis(axes)
+    fit_score_axis(axes)
     axes.grid(True)
     legend_above(figure, lines, [shortened(curve.label, 44) for curve, _ in drawn])
     return Drawing(figure, lambda: pd.concat(points for _, points in drawn))
@@ -138,9 +138,12 @@ def cost_axis(axes: Axes, costs: list[float], *, whole: bool = False) -> bool:
     return logarithmic
 
 
-def fit_percent_axis(axes: Axes) -> None:
-    """Once it is drawn, fit the y axis to the data: at least a few points, and within 0 to 100."""
+def fit_score_axis(axes: Axes, is_share: bool = True) -> None:
+    """Once it is drawn, fit the y axis to the data. Percentages span a few points at least."""
     low, high = axes.get_ylim()
+    if not is_share:
+        axes.set_ylim(max(low, 0), high)
+        return
     room = max(0, _LEAST_POINTS - (high - low)) / 2
     axes.set_ylim(max(low - room, -2), min(high + room, 102))
     axes.yaxis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))

@@ -21,6 +21,11 @@ _GREEK = {
 }
 _HEADING_LETTERS = 13
 _MOST_LOOSE_COLUMNS = 6
+_TIGHT = (
+    r"{\footnotesize\setlength{\tabcolsep}{3pt}%",
+    r"\providecommand{\resizebox}[3]{#3}% With graphicx, the table shrinks to fit the line.",
+    r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
+)
 _LATEX = str.maketrans(
     {
         **{letter: f"\\{letter}" for letter in "&%$#_{}"},
@@ -109,7 +114,7 @@ def latex(sheet: Sheet) -> str:
         [
             r"% Needs \usepackage{booktabs}.",
             f"% {escaped(sheet.caption)}",
-            *[r"{\footnotesize\setlength{\tabcolsep}{3pt}%"] * is_wide,
+            *_TIGHT * is_wide,
             rf"\begin{{tabular}}{{{columns}}}",
             *(rf"{across}{{\textbf{{Caution:}} {text}}} \\" for text in caveats),
             r"\toprule",
@@ -117,7 +122,7 @@ def latex(sheet: Sheet) -> str:
             r"\midrule",
             *(line(map(escaped, row)) for row in table.rows),
             r"\bottomrule",
-            r"\end{tabular}" + "}" * is_wide + "\n",
+            r"\end{tabular}" + "}}" * is_wide + "\n",
         ]
     )
 

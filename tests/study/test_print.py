@@ -98,15 +98,16 @@ def test_a_run_that_was_cut_short_is_not_the_cheapest(tmp_path):
 
 
 @pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs pdflatex, with booktabs")
-def test_the_latex_tables_compile_and_fit_the_page(tmp_path):
+@pytest.mark.parametrize(("packages", "width_in"), [("booktabs", 6.5), ("booktabs,graphicx", 5)])
+def test_the_latex_tables_compile_and_fit_the_page(tmp_path, packages, width_in):
     labels = {"fedavg": "[μ ≤ 1°] 5% & #_{}", EPOCHS: r"*\input{x} *[a] $^~<é>|"}
     studies = [made_up_grid(tmp_path / "a", labels=labels), made_up_search(tmp_path / "b")]
     sheets = [
         sheet for s in studies for name, sheet in study_tables(s).items() if name != "clients"
     ]
     (tmp_path / "paper.tex").write_text(
-        r"\documentclass{article}\usepackage{booktabs}\textwidth=6.5in\parindent=0pt"
-        + "\\begin{document}\n{}\\end{document}".replace("{}", "\n".join(map(latex, sheets))),
+        rf"\documentclass{{article}}\usepackage{{{packages}}}\textwidth={width_in}in\parindent=0pt"
+        + "\n".join([r"\begin{document}", *map(latex, sheets), r"\end{document}"]),
         "utf-8",
     )
     words = ["pdflatex", "-halt-on-error", "-interaction=nonstopmode", "paper.tex"]

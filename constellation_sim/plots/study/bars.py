@@ -10,7 +10,7 @@ from matplotlib.transforms import ScaledTranslation
 from matplotlib.typing import FillStyleType
 
 from constellation_sim.plots.colours import BLUE, CHARCOAL, GREEN, GREY, ORANGE, PINK, SKY
-from constellation_sim.plots.curves import COSTS, cost_axis, fit_percent_axis
+from constellation_sim.plots.curves import COSTS, cost_axis, fit_score_axis
 from constellation_sim.plots.options import Options
 from constellation_sim.plots.registry import Drawing, NothingToDraw
 from constellation_sim.plots.study.layout import (
@@ -144,8 +144,7 @@ def pareto(study: Study, options: Options) -> Drawing:
         *steps, where="post", color=GREY, lw=0.9, ls="--", scalex=False
     )
     axes.set(xlabel=COSTS["mb"].label, ylabel=with_unit(score))
-    if about.is_share:
-        fit_percent_axis(axes)
+    fit_score_axis(axes, about.is_share)
     axes.grid(True)
     look_legend(figure, looks(study), keys, lines=False)
     return Drawing(figure, lambda: table)

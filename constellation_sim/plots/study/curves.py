@@ -8,7 +8,7 @@ from constellation_sim.plots.curves import (
     cost_axis,
     curve_points,
     draw_curve,
-    fit_percent_axis,
+    fit_score_axis,
 )
 from constellation_sim.plots.options import Options
 from constellation_sim.plots.registry import Drawing, NothingToDraw
@@ -48,7 +48,7 @@ def study_accuracy(study: Study, options: Options, cost: str) -> Drawing:
         axes.set_xlabel(COSTS[cost].label)
         axes.grid(True)
     show_two_decades(grid[0])
-    fit_percent_axis(grid[0])
+    fit_score_axis(grid[0])
     look_legend(figure, look, extra)
     return Drawing(
         figure, lambda: pd.concat(curves[s] if s in curves else points(s) for s in study.settings)

@@ -102,7 +102,7 @@ def panels(
     for axes in grid.flat[len(titles) :]:
         axes.remove()
     for axes in grid[:, 0]:
-        axes.set_ylabel(wrapped(y_label, 1.5))
+        axes.set_ylabel(wrapped(y_label, 1.9))
     return figure, list(grid.flat[: len(titles)])
 
 

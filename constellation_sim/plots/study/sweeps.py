@@ -14,7 +14,7 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import LogLocator, MaxNLocator, NullLocator
 
 from constellation_sim.plots.colours import CHARCOAL, ORDERED, Look, method_look
-from constellation_sim.plots.curves import fit_percent_axis
+from constellation_sim.plots.curves import fit_score_axis
 from constellation_sim.plots.options import Options
 from constellation_sim.plots.registry import Drawing, NothingToDraw
 from constellation_sim.plots.study.layout import (
@@ -126,10 +126,7 @@ def sweep(study: Study, options: Options) -> Drawing:
         extra |= target_lines(axes, study, measure)
         axes.grid(True)
     table = _table(study, measure)
-    if MEASURES[measure].is_share:
-        fit_percent_axis(grid[0])
-    else:
-        grid[0].set_ylim(bottom=max(0, grid[0].get_ylim()[0]))
+    fit_score_axis(grid[0], MEASURES[measure].is_share)
     if np.isinf(table[f"{measure}_mean"]).any():
         for axes in grid:
             axes.set_title(axes.get_title("left"), y=_NEVER_AT + 0.02)
@@ -178,11 +175,12 @@ def _draw_line(
     axes: Axes, look: Look, points: Mapping[float, "pd.Series[float]"], scale: float
 ) -> None:
     x = np.array(sorted(points))
-    spreads = pd.DataFrame(spread_of(scale * points[place], "y") for place in x)
-    never = np.isinf(spreads["y_mean"].to_numpy())
-    mean, sd = spreads["y_mean"].mask(never), spreads["y_sd"]
-    axes.plot(x, mean, color=look.colour, marker=look.marker, ls=look.dashes)
-    axes.vlines(x, mean - sd, mean + sd, color=look.colour, lw=0.6)
+    seeds = scale * pd.DataFrame([points[place].to_numpy() for place in x])
+    never = np.isinf(seeds).any(axis=1).to_numpy()
+    seeds[never] = np.nan
+    axes.plot(x, seeds.mean(axis=1), color=look.colour, marker=look.marker, ls=look.dashes)
+    # Every seed decides whether a target is met, so the whiskers reach the worst.
+    axes.vlines(x, seeds.min(axis=1), seeds.max(axis=1), color=look.colour, lw=0.6)
     axes.update_datalim([(place, 0) for place in x], updatey=False)
     if never.any():
         above, where = [_NEVER_AT] * never.sum(), axes.get_xaxis_transform()

@@ -49,7 +49,7 @@ def cautions(study: Study) -> Iterator[str]:
             " lack them."
         )
     if len(judged) > 1 and study.score in MISSION_SCORES and not study.findings:
-        yield "A mission has no validation score, so do not choose a method's options by this order."
+        yield "A mission has no validation score, so do not choose options by this order."
     elif len(judged) > 1 and merit_score(study) != study.validation_score and not study.findings:
         yield (
             "Not every setting has a validation score, so their order is that of the test rows."

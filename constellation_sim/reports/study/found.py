@@ -1,5 +1,6 @@
 """The answer of `study.find` in words: each search's value, its bracket, and any doubts."""
 
+import re
 from collections.abc import Iterator, Sequence
 
 from constellation_sim.reports.study.cells import target_words
@@ -17,9 +18,10 @@ def search_name(study: Study, values: Sequence[str]) -> str:
 
 
 def sought(study: Study) -> str:
-    """As in "smallest access rate"."""
+    """As in "smallest access rate", or "largest number of rounds"."""
     end = "smallest" if study.summary["find"]["smallest"] else "largest"
-    return f"{end} {study.labels.key(study.summary['axes'][-1])}"
+    key = study.labels.key(study.summary["axes"][-1])
+    return f"{end} {'number of ' * bool(re.search('[^su]s$', key))}{key}"
 
 
 def goal(study: Study) -> str:

@@ -21,7 +21,7 @@ from learning.inputs.names import listed
 
 _BANDS = "Lines are means over seeds, and bands one standard deviation."
 CAPTIONS = {
-    "sweep": "Means over seeds, with whiskers of one standard deviation. A point counts as never"
+    "sweep": "Means over seeds, with whiskers to the lowest and highest. A point counts as never"
     " if it is so under any seed.",
     "heatmap": "Means over seeds.",
     "methods": "Final scores. Bars are means, and dots are seeds.",
