@@ -27,7 +27,7 @@ Dashes = str | tuple[int, tuple[float, ...]]
 _MORE_DASHES = ((7, 1.5), (3, 1, 1, 1, 1, 1), (2, 2.5), (7, 1.5, 2.5, 1.5))
 _Mark = TypeVar("_Mark")
 
-UP, DOWN, COMPUTING = VERMILION, BLUE, GREEN
+UP, DOWN, ACROSS, COMPUTING = VERMILION, BLUE, INDIGO, GREEN
 
 
 @dataclass(frozen=True)
@@ -42,6 +42,7 @@ _METHODS = {
     "afdl_m1": Look(SKY, "o", "--"),
     "afdl_m2": Look(PINK, "o", "-."),
     "afdl_m3": Look(GREEN, "o", ":"),
+    "afdl_regional": Look(INDIGO, "P", "--"),
     "fedadv_id": Look(WINE, "P", "-"),
     "fedavg": Look(ORANGE, "s", "--"),
     "fedprox": Look(VERMILION, "v", ":"),

@@ -13,13 +13,13 @@ import pyarrow.compute as pc
 import pyarrow.csv
 from numpy.typing import NDArray
 
+from learning.inputs.csv_lines import BLOCK_BYTES, opened, repeated_lines, single_spaced
 from learning.inputs.errors import InputError
 from learning.inputs.header import NUMBER, Dialect, Header, Row, find_header
 from learning.inputs.names import plain
 
 SEPARATORS = "\t;,|"
 SAMPLE_CHARACTERS = 4_000_000
-BLOCK_BYTES = 4 * 2**20
 
 COMMA_NUMBER = r"[-+]?\d*,\d+([eE][-+]?\d+)?"
 POINT_NUMBER = r"[-+]?\d*\.\d+([eE][-+]?\d+)?"
@@ -35,6 +35,10 @@ class Layout:
     decimal_is_stated: bool
     values: float
     """An estimate, from the length of the first lines."""
+    is_aligned: bool
+    """Runs of spaces part the cells."""
+    repeated: frozenset[str]
+    """The lines above the values, if the header recurs further down, as in joined files."""
     as_text: tuple[str, ...] = ()
     """Columns that are not to be read as numbers or dates."""
 
@@ -140,7 +144,7 @@ def _parse(path: Path, layout: Layout, odd_rows: list[pyarrow.csv.InvalidRow] | 
     if odd_rows is not None:
         _check_text(path)
     try:
-        with pa.OSFile(str(path)) as file:
+        with opened(path, layout.is_aligned, layout.repeated) as file:
             return pyarrow.csv.read_csv(file, reading, parsing, converting)
     except pa.ArrowInvalid as error:
         if not refused:
@@ -204,8 +208,10 @@ def find_layout(path: Path, dialect: Dialect) -> Layout:
     if not any(line.strip(f"{SEPARATORS} \r\n") for line in lines):
         raise InputError(f"{path}: the file is empty; it needs a header and rows")
     above = (dialect.header_row or 1) - 1
-    lines[:above] = ["\n"] * above
+    written, lines = lines, ["\n"] * above + lines[above:]
     try:
+        is_aligned = dialect.separator == " " and _is_aligned(lines)
+        lines = list(map(single_spaced, lines)) if is_aligned else lines
         tried = {mark: _rows(lines, mark) for mark in dialect.separator or SEPARATORS}
     except csv.Error as error:
         raise InputError(f"{path}: not a table ({error}); save it as CSV or Parquet") from error
@@ -214,8 +220,16 @@ def find_layout(path: Path, dialect: Dialect) -> Layout:
         separator = ";"
     header = find_header(tried[separator], dialect, path)
     decimal = dialect.decimal or _decimal_mark(header.values, separator, path)
-    rows = path.stat().st_size * len(tried[separator]) / sum(map(len, lines))
-    return Layout(separator, header, decimal, bool(dialect.decimal), rows * len(header.names))
+    rows = path.stat().st_size * len(tried[separator]) / sum(map(len, written))
+    repeated = repeated_lines(path, written[: header.lines_above], header)
+    values = rows * len(header.names)
+    return Layout(separator, header, decimal, bool(dialect.decimal), values, is_aligned, repeated)
+
+
+def _is_aligned(lines: list[str]) -> bool:
+    """Whether spaces pad the cells. Else two in a row stand around an empty cell."""
+    single, padded = _rows(lines, " "), _rows(list(map(single_spaced, lines)), " ")
+    return single != padded and _agreement(padded) >= _agreement(single)
 
 
 def _first_lines(path: Path, count: int) -> list[str]:
