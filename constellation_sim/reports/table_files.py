@@ -21,8 +21,8 @@ _GREEK = {
 }
 _HEADING_LETTERS = 13
 _MOST_LOOSE_COLUMNS = 6
-_TIGHT = (
-    r"{\footnotesize\setlength{\tabcolsep}{3pt}%",
+_TIGHT = r"\footnotesize\setlength{\tabcolsep}{3pt}"
+_FITTED = (
     r"\providecommand{\resizebox}[3]{#3}% With graphicx, the table shrinks to fit the line.",
     r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
 )
@@ -114,7 +114,8 @@ def latex(sheet: Sheet) -> str:
         [
             r"% Needs \usepackage{booktabs}.",
             f"% {escaped(sheet.caption)}",
-            *_TIGHT * is_wide,
+            "{" + _TIGHT * is_wide + "%",
+            *_FITTED,
             rf"\begin{{tabular}}{{{columns}}}",
             *(rf"{across}{{\textbf{{Caution:}} {text}}} \\" for text in caveats),
             r"\toprule",
@@ -122,7 +123,7 @@ def latex(sheet: Sheet) -> str:
             r"\midrule",
             *(line(map(escaped, row)) for row in table.rows),
             r"\bottomrule",
-            r"\end{tabular}" + "}}" * is_wide + "\n",
+            "\\end{tabular}}}\n",
         ]
     )
 

@@ -14,6 +14,7 @@ _METHODS = {
     "afdl_m1": "AFDL-M1",
     "afdl_m2": "AFDL-M2",
     "afdl_m3": "AFDL-M3",
+    "afdl_regional": "AFDL, regional",
     "centralized": "Centralised",
     "fedadv_id": "FedAdv_ID",
     "fedasync": "FedAsync",

@@ -176,7 +176,7 @@ def _draw_line(
 ) -> None:
     x = np.array(sorted(points))
     seeds = scale * pd.DataFrame([points[place].to_numpy() for place in x])
-    never = np.isinf(seeds).any(axis=1).to_numpy()
+    never = (seeds == math.inf).any(axis=1).to_numpy()
     seeds[never] = np.nan
     axes.plot(x, seeds.mean(axis=1), color=look.colour, marker=look.marker, ls=look.dashes)
     # Every seed decides whether a target is met, so the whiskers reach the worst.
