@@ -16,6 +16,7 @@ _METHODS = {
     "afdl_m3": "AFDL-M3",
     "afdl_regional": "AFDL, regional",
     "centralized": "Centralised",
+    "fedadam": "FedAdam",
     "fedadv_id": "FedAdv_ID",
     "fedasync": "FedAsync",
     "fedavg": "FedAvg",
@@ -32,6 +33,7 @@ _METHODS = {
     "hierfavg": "HierFAVG",
     "local": "Local",
     "reference_only": "Reference only",
+    "scaffold": "SCAFFOLD",
     "sketch": "Sketch",
     "wafedl": "WAFedL",
 }

@@ -39,6 +39,8 @@ BUILT_IN = {
         "fedadv_id",
         "fedavg",
         "fedprox",
+        "fedadam",
+        "scaffold",
         "fedrl_f1",
         "fedbn",
         "wafedl",
