@@ -14,6 +14,7 @@ from learning.data.dataset import Dataset, Scaler
 from learning.inputs.errors import InputError
 from learning.inputs.names import quoted
 from learning.models.convolutional import Cnn
+from learning.models.mixtures import Mixtures
 from learning.models.networks import Mlp, Network
 from learning.models.user_network import UserNetwork
 from learning.preloaded import with_frozen_layers
@@ -43,6 +44,8 @@ class SavedModel(BaseModel):
     inputs: int
     layers: dict[str, Any] | None
     """The built-in network's fields, or None for a user's own, whose code is not saved."""
+    mixtures: dict[str, Any] | None = None
+    """In place of `layers`, the fields of a model that is a mixture for each class."""
     channels: tuple[str, ...] = ()
     """The names of its inputs. A model saved without them reads its platform's in order."""
 
@@ -106,6 +109,11 @@ def save_models(
 
 
 def _described(network: Network) -> SavedModel:
+    if isinstance(network, Mixtures):
+        fields = {"form": network.form, "components": network.components}
+        return SavedModel(
+            inputs=network.inputs, layers=None, mixtures=fields, channels=network.channels
+        )
     layers = (
         TypeAdapter(type(network)).dump_python(network, exclude={"channels"})
         if isinstance(network, Mlp)
@@ -141,6 +149,8 @@ def load_weights(folder: Path, index: Index, number: int, network_file: Path | N
         if saved.layers is not None:
             kind = Cnn if "convolutions" in saved.layers else Mlp
             network = TypeAdapter(kind).validate_python(saved.layers)
+        elif saved.mixtures is not None:
+            network = TypeAdapter(Mixtures).validate_python(saved.mixtures)
         elif network_file:
             network = UserNetwork(network_file.resolve(), saved.inputs, len(index.classes))
         else:

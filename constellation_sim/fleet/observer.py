@@ -42,6 +42,7 @@ class Observer:
         self.asynchronous = False
         """Whether the relay takes replies one by one. Then its rounds mean nothing to scoring."""
         self.watching = True
+        self.relay_guards: dict[int, dict[str, Guard]] = {}
         self.on_deployed: Callable[[ClientState, float], None] = lambda satellite, time_s: None
         self._env, self._network, self._satellites = env, network, satellites
         self._scorer, self._journal, self._backlog = scorer, journal, backlog
