@@ -10,11 +10,11 @@ import torch
 from torch import Tensor
 
 from learning.densities.forms import Array, Form
+from learning.densities.mixtures import Mixtures
 from learning.densities.model import densities_flops, density_model
 from learning.densities.summaries import Summary
 from learning.jobs import Compute
 from learning.models.channels import Channels, lined_up
-from learning.models.mixtures import Mixtures
 from learning.models.networks import Output
 from learning.rows import Rows, widened
 from learning.training.inference import CHUNK_ROWS

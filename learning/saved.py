@@ -11,10 +11,10 @@ from safetensors import SafetensorError
 from safetensors.torch import load_file, save
 
 from learning.data.dataset import Dataset, Scaler
+from learning.densities.mixtures import Mixtures
 from learning.inputs.errors import InputError
 from learning.inputs.names import quoted
 from learning.models.convolutional import Cnn
-from learning.models.mixtures import Mixtures
 from learning.models.networks import Mlp, Network
 from learning.models.user_network import UserNetwork
 from learning.preloaded import with_frozen_layers

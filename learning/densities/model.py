@@ -7,10 +7,10 @@ import torch
 from numpy.typing import NDArray
 
 from learning.densities.forms import VARIANCE_FLOOR, Array, Form, Gaussians, decode
+from learning.densities.mixtures import Mixtures
 from learning.densities.summaries import Summary
 from learning.jobs import Compute
 from learning.models.channels import Channels
-from learning.models.mixtures import Mixtures
 from learning.weights import Weights
 
 SHRINKAGE = 0.6
