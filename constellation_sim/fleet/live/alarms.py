@@ -10,9 +10,7 @@ import numpy as np
 from constellation_sim.orbits.arrays import Floats
 from learning.data.dataset import Ints
 from learning.data.live import Event
-
-ROWS_IN_A_ROW = 3
-"""So many consecutive rows raise an alarm, or name a fault."""
+from learning.scoring.alarms import streaks
 
 
 class Alarm(NamedTuple):
@@ -45,15 +43,9 @@ class Answers:
             return
         row, time_s, answer, was_normal = map(np.concatenate, zip(*self._parts, strict=True))
         breaks = (np.diff(row) > 1) | (of_one_answer & (np.diff(answer) != 0))
-        edges = np.r_[0, np.flatnonzero(breaks) + 1, len(row)]
-        for run in np.flatnonzero(np.diff(edges) >= ROWS_IN_A_ROW).tolist():
-            raised, rows = edges[run] + ROWS_IN_A_ROW - 1, slice(edges[run], edges[run + 1])
-            labels, counts = np.unique(answer[rows], return_counts=True)
-            label, normal_rows = (
-                int(labels[counts.argmax()]),
-                int(was_normal[raised : rows.stop].sum()),
-            )
-            yield Alarm(float(time_s[raised]), float(time_s[rows.stop - 1]), label, normal_rows)
+        for _, raised, last, label in streaks(answer, breaks):
+            normal_rows = int(was_normal[raised : last + 1].sum())
+            yield Alarm(float(time_s[raised]), float(time_s[last]), label, normal_rows)
 
 
 def first_during(event: Event, alarms: Sequence[Alarm], slack_s: float) -> float:

@@ -8,16 +8,12 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from constellation_sim.fleet.live.alarms import (
-    ROWS_IN_A_ROW,
-    corrected_f_half,
-    first_during,
-    overlap,
-)
+from constellation_sim.fleet.live.alarms import corrected_f_half, first_during, overlap
 from constellation_sim.fleet.live.monitor import Knowledge, Monitor
 from constellation_sim.run_format import COLUMNS
 from learning.data.dataset import Dataset
 from learning.data.live import Event
+from learning.scoring.alarms import ROWS_IN_A_ROW
 from learning.units import DAY_S
 
 FLEET_SHARE = 0.9
