@@ -14,19 +14,23 @@ from constellation_sim.fleet.assembly import Setup
 from constellation_sim.fleet.outputs.summary import run_summary
 from constellation_sim.fleet.outputs.tables import run_tables
 from constellation_sim.fleet.progress import Progress
-from constellation_sim.fleet.simulation import Simulation
+from constellation_sim.fleet.simulation import RunOutcome, Simulation
 from constellation_sim.orbits.constellation import build_constellation
 from constellation_sim.results.checksums import checksum
 from constellation_sim.results.destination import claim_outside_studies
 from constellation_sim.results.folder import Run, open_run, write_run
 from constellation_sim.samples import read_samples
 from constellation_sim.scenario.model import Scenario
-from learning.data.dataset import Holder
+from learning.data.dataset import Dataset, Holder
 from learning.data.load import input_files, load_dataset
 from learning.inputs.errors import InputError
-from learning.methods.registry import Method, load_method
+from learning.methods import guard_alone
+from learning.methods.registry import Method, NoOptions, load_method
 from learning.saved import save_models
+from learning.saved_guards import Guards, Node, final_guards
+from learning.scoring.ceiling import ceiling_scores, require_trees
 from learning.scoring.chance import chance_caveats
+from learning.scoring.scores import flagged_share
 from learning.training.trainer import Trainer, choose_device
 
 RECORDED_VERSIONS = ("constellation-sim", "torch", "numpy", "sgp4", "skyfield", "simpy")
@@ -36,6 +40,8 @@ def prepare(scenario: Scenario) -> Setup:
     """Read the orbits, the data and the method, and refuse what cannot run."""
     scenario.check_runnable()
     assert scenario.data
+    if scenario.ceiling:
+        require_trees()
     with scenario.explain():
         placed = scenario.network != "ideal"
         constellation = build_constellation(scenario.groups, scenario.start, placed=placed)
@@ -45,18 +51,22 @@ def prepare(scenario: Scenario) -> Setup:
             if node.role == "client"
         ]
         scenario.check_runnable(len(holders))
+        dataset = load_dataset(scenario.data, holders, scenario.seed, scenario.start)
         return Setup(
             constellation,
             scenario,
             scenario.horizon_s,
             scenario.platforms,
-            load_dataset(scenario.data, holders, scenario.seed, scenario.start),
+            dataset,
             _method(scenario),
             scenario.seed,
         )
 
 
 def _method(scenario: Scenario) -> Method:
+    if not scenario.labelled:
+        program = guard_alone.satellite
+        return Method("guard", None, None, program, NoOptions(), scenario.training, None)
     name = str(scenario.method)
     return load_method(name, scenario.methods.get(name, {}), scenario.training)
 
@@ -73,8 +83,8 @@ def run(
 ) -> Run:
     """After Ctrl-C, the logs so far are written, with the stop reason `interrupted`."""
     began = time.perf_counter()
-    chosen = choose_device(device)
-    with claim_outside_studies(out, f"{scenario.name}-{scenario.method}", overwrite) as claimed:
+    chosen, method = choose_device(device), scenario.method if scenario.labelled else "guard"
+    with claim_outside_studies(out, f"{scenario.name}-{method}", overwrite) as claimed:
         setup = prepare(scenario)
         inputs = input_checksums(scenario)
         with (
@@ -83,14 +93,20 @@ def run(
             _stopping_on_ctrl_c(trainer.stop),
         ):
             outcome = Simulation(setup, trainer).run(progress)
+            guards = _save_models(claimed.staging / "models", setup.dataset, outcome, trainer)
         tables = run_tables(setup, outcome)
-        clients = [satellite.deployed for satellite in outcome.satellites]
-        save_models(claimed.staging / "models", setup.dataset, outcome.server, clients)
+        beside: dict[str, float | None] = {}
+        if not setup.dataset.labelled:
+            beside = {"flagged_share": flagged_share(setup.dataset, guards.relay)}
+        elif scenario.ceiling and outcome.ending.reason != "interrupted":
+            beside = ceiling_scores(setup.dataset, scenario.seed, workers)
         caveats = [*setup.dataset.caveats, *chance_caveats(setup.dataset, outcome.scores.confusion)]
         summary = {
             "name": scenario.name,
             "caveats": [caveat._asdict() for caveat in caveats],
             **run_summary(setup, outcome, tables),
+            **beside,
+            "labelled": setup.dataset.labelled,
             "data_source": scenario.data and scenario.data.source,
             "training_steps": trainer.steps_done,
             "device": chosen.type,
@@ -105,6 +121,20 @@ def run(
         draw_defaults(claimed.final)
     # The caller has just run this scenario's code, so reading its data again may do so too.
     return open_run(claimed.final, partial(read_samples, scenario_file=claimed.final))
+
+
+def _save_models(folder: Path, dataset: Dataset, outcome: RunOutcome, trainer: Trainer) -> Guards:
+    """Without labels the relay has no model, and is given each platform's guard as one."""
+    server, satellites = outcome.server, outcome.satellites
+    nodes = [Node(own.peer.platform, own.rows, own.validation, own.guard) for own in satellites]
+    deployed = dict.fromkeys(server if dataset.labelled else dataset.platforms)
+    guards = final_guards(dataset, deployed, nodes, trainer)
+    clients = [satellite.deployed for satellite in satellites]
+    if not dataset.labelled:
+        server = {name: guard.densities for name, guard in guards.relay.items() if guard}
+        clients = [g.densities if g else w for g, w in zip(guards.clients, clients, strict=True)]
+    save_models(folder, dataset, server, clients, guards)
+    return guards
 
 
 @contextmanager

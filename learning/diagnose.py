@@ -1,21 +1,38 @@
-"""Label new telemetry with a model that a run saved."""
+"""Label new telemetry with a model that a run saved, find its alarms, and score it."""
 
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import torch
 
-from learning.data.unlabelled import read_rows
+from learning.data.dataset import Ints
+from learning.data.splitting.partition import NORMAL_NAMES
+from learning.data.unlabelled import LABEL, PLACE, SERIES, read_rows
+from learning.deployed import Deployed, load_deployed, platforms_of
+from learning.guard import UNKNOWN, final_answers
 from learning.inputs.errors import InputError
-from learning.inputs.names import listed, quoted, suggestion
-from learning.models.channels import lined_up
-from learning.saved import RESTORE, Index, load_weights, model_file, read_index
-from learning.training.inference import logits_of
-from learning.weights import Weights
+from learning.inputs.names import listed, places_of, plain
+from learning.inputs.tables import spelled
+from learning.saved import RESTORE, read_index
+from learning.scoring.alarms import streaks
+from learning.scoring.scores import Counts, confusion_of
 
-UNMOVED = 1e-6
-"""Averaging copies of the initial weights changes them by rounding, and by less than this."""
+NO_ANSWER = -2
+"""The label of a row with a gap."""
+
+
+@dataclass(frozen=True)
+class Diagnosis:
+    rows: pd.DataFrame
+    """For each row or window: where it is in the file, its class and the confidence."""
+    alarms: pd.DataFrame | None
+    """None if no class is the normal one, or the rows do not follow each other in time."""
+    counts: Counts | None
+    """Of the rows with a label and an answer. The last class is unknown, which is the right answer
+    for a label that the model has no class for. None if no label is a class of the model."""
+    model: Deployed
 
 
 def diagnose(
@@ -28,23 +45,26 @@ def diagnose(
     seed: int | None = None,
     variable: str | None = None,
     sample_rate_hz: float | None = None,
-) -> pd.DataFrame:
-    """A class and a confidence for each row or window, from the relay's model or a client's.
+    label: str | None = None,
+    guard: bool = True,
+) -> Diagnosis:
+    """With the relay's model or a client's. A row with a gap gets no class and no confidence.
 
-    A row with a gap gets neither. With the run's `seed`, a model that never trained is refused.
+    With the run's `seed`, a model that never trained is refused. `label` names the column of true
+    classes, if it is not named as in training.
     """
     index = read_index(models_folder)
     readable, errors = {}, []
-    for name in _candidates(index, node, platform):
-        channels = index.platforms[name].channels
+    for name in platforms_of(index, node, platform):
         try:
             readable[name] = read_rows(
                 file,
-                channels,
+                index.platforms[name].channels,
                 index.reading,
                 platform=name,
                 variable=variable,
                 sample_rate_hz=sample_rate_hz,
+                label=label,
             )
         except InputError as error:
             errors.append(error)
@@ -57,44 +77,52 @@ def diagnose(
         )
 
     [(name, (raw, where))] = readable.items()
-    number = index.clients[node].model if node else index.relay[name]
-    weights = load_weights(models_folder, index, number, network_file)
-    path = model_file(models_folder, number)
-    if seed is not None and _is_initial(weights, seed):
-        raise InputError(
-            f"{path}: the model of {quoted(node) if node else 'the relay'} never trained, and still"
-            " has its random initial weights; use another node's, or a run in which it trained"
-        )
+    model = load_deployed(models_folder, index, node, name, network_file, seed, guarded=guard)
     whole = np.isfinite(raw).all(axis=1)
-    x = index.platforms[name].scaler.apply(raw if whole.all() else raw[whole])
-    inputs = lined_up(torch.from_numpy(x), index.platforms[name].channels, weights.network.channels)
-    best = logits_of(weights, inputs).softmax(1).max(1)
-    if not best.values.isfinite().all():
-        raise InputError(f"{path}: is damaged: its outputs are not finite; {RESTORE}")
-    labels, confidence = np.full(len(raw), -1), np.full(len(raw), np.nan, np.float32)
-    labels[whole], confidence[whole] = best.indices.numpy(), best.values.numpy()
-    classes = pd.Categorical.from_codes(labels, pd.Index(index.classes))
-    return where.assign(**{"class": classes}, confidence=confidence)
+    x = torch.from_numpy(model.platform.scaler.apply(raw if whole.all() else raw[whole]))
+    found = final_answers(model.weights, model.guard, x, model.platform.channels)
+    if not found.confidence.isfinite().all():
+        raise InputError(f"{model.file}: is damaged: its outputs are not finite; {RESTORE}")
+    labels, confidence = np.full(len(raw), NO_ANSWER), np.full(len(raw), np.nan, np.float32)
+    labels[whole], confidence[whole] = found.labels.numpy(), found.confidence.numpy()
+    confidence[labels == UNKNOWN] = 0
+    labels[labels == UNKNOWN] = len(index.classes)
+
+    names = pd.Index([*index.classes, index.unknown])
+    rows = where.drop(columns=[LABEL, PLACE, SERIES], errors="ignore")
+    rows["class"] = pd.Categorical.from_codes(np.where(whole, labels, -1), names)
+    if index.labelled:
+        rows["confidence"] = confidence
+    where, labels = where.iloc[np.flatnonzero(whole)], labels[whole]
+    alarms = _alarms(where, labels, index.normal, names)
+    counts = _counts(where[LABEL], labels, model) if LABEL in where else None
+    return Diagnosis(rows, alarms, counts, model)
 
 
-def _is_initial(weights: Weights, seed: int) -> bool:
-    """BatchNorm's running statistics do not count, since they move even at a learning rate of 0."""
-    initial, layout = weights.network.initial(seed), weights.network.layout
-    return all(
-        torch.allclose(tensor, initial[name], rtol=10 * UNMOVED, atol=UNMOVED)
-        for name, tensor in weights.tensors().items()
-        if layout[name].trainable
-    )
+def _alarms(
+    where: pd.DataFrame, labels: Ints, normal: int | None, names: pd.Index
+) -> pd.DataFrame | None:
+    if normal is None or PLACE not in where:
+        return None
+    order = np.argsort(where[PLACE].to_numpy())
+    odd = np.flatnonzero(labels[order] != normal)
+    where, labels = where.iloc[order[odd]], labels[order[odd]]
+    series = pd.factorize(where[SERIES])[0] if SERIES in where else np.zeros_like(odd)
+    breaks = (np.diff(odd) > 1) | (np.diff(series) != 0)
+    first, raised, last, label = np.array([*streaks(labels, breaks)], int).reshape(-1, 4).T
+    table = {SERIES: where[SERIES].array[first]} if SERIES in where else {}
+    for column in where.columns.intersection(["line", "first_sample", "time", "time_s"]):
+        moments = {"start": first, "raised": raised, "end": last}
+        name = column.removeprefix("first_")
+        table |= {f"{word}_{name}": where[column].array[at] for word, at in moments.items()}
+    return pd.DataFrame(table).assign(rows=last - first + 1, diagnosis=names[label])
 
 
-def _candidates(index: Index, node: str | None, platform: str | None) -> list[str]:
-    """The platforms whose telemetry the chosen model reads."""
-    if node is None and not index.relay:
-        example = next(iter(index.clients))
-        raise InputError(f"this run left no model on the relay; name a client, as --node {example}")
-    if node is not None and node not in index.clients:
-        raise InputError(f"no client is called {quoted(node)}; {suggestion(node, index.clients)}")
-    platforms = [index.clients[node].platform] if node else list(index.relay)
-    if platform is not None and platform not in platforms:
-        raise InputError(f"the model reads {listed(platforms)}, not {quoted(platform)}")
-    return [platform] if platform else platforms
+def _counts(truth: pd.Series, labels: Ints, model: Deployed) -> Counts | None:
+    classes, normal = model.index.classes, model.index.normal
+    places = ({} if normal is None else dict.fromkeys(NORMAL_NAMES, normal)) | places_of(classes)
+    codes, values = pd.factorize(truth)
+    meant = np.array([places.get(plain(spelled(value)), len(classes)) for value in values], int)
+    if (meant == len(classes)).all():
+        return None
+    return confusion_of(meant[codes[codes >= 0]], labels[codes >= 0], len(classes) + 1)

@@ -11,10 +11,14 @@ from safetensors import SafetensorError
 from safetensors.torch import load_file, save
 
 from learning.data.dataset import Dataset, Scaler
+from learning.data.splitting.partition import NORMAL_NAMES
+from learning.guard import Guard
 from learning.inputs.errors import InputError
-from learning.inputs.names import quoted
+from learning.inputs.names import plain, quoted
+from learning.models.mixtures import Mixtures
 from learning.models.networks import Mlp, Network
 from learning.models.user_network import UserNetwork
+from learning.saved_guards import Guards
 from learning.weights import Weights
 
 INDEX = "models.json"
@@ -41,13 +45,22 @@ class SavedModel(BaseModel):
     inputs: int
     layers: dict[str, Any] | None
     """The built-in network's fields, or None for a user's own, whose code is not saved."""
+    mixtures: dict[str, Any] | None = None
+    """In place of `layers`, the fields of a model that is a mixture for each class."""
     channels: tuple[str, ...] = ()
     """The names of its inputs. A model saved without them reads its platform's in order."""
+
+
+class SavedGuard(BaseModel):
+    model: int = Field(ge=0)
+    """Its densities, which are saved as any model is."""
+    limit: FiniteFloat = Field(gt=0)
 
 
 class SavedClient(BaseModel):
     platform: str
     model: int = Field(ge=0)
+    guard: SavedGuard | None = None
 
 
 class Index(BaseModel):
@@ -59,7 +72,26 @@ class Index(BaseModel):
     models: list[SavedModel]
     relay: dict[str, int]
     """The relay's model for each platform, if the method has one."""
+    relay_guards: dict[str, SavedGuard | None] = Field(default_factory=dict)
     clients: dict[str, SavedClient]
+    normal: int | None = Field(default=None, ge=0)
+    labelled: bool = True
+
+    @property
+    def unknown(self) -> str:
+        """The name of the guard's answer, which no class has."""
+        name = "unknown"
+        while plain(name) in map(plain, self.classes):
+            name = f"new {name}"
+        return name
+
+    @model_validator(mode="after")
+    def _finds_the_normal_class(self) -> Self:
+        """Version 0.1 saved only the names, with the normal class first."""
+        is_named = any(plain(name) in NORMAL_NAMES for name in self.classes[:1])
+        if "normal" not in self.model_fields_set and is_named:
+            self.normal = 0
+        return self
 
     @model_validator(mode="after")
     def _knows_its_platforms(self) -> Self:
@@ -73,10 +105,19 @@ def model_file(folder: Path, number: int) -> Path:
 
 
 def save_models(
-    folder: Path, dataset: Dataset, server: Mapping[str, Weights], clients: Sequence[Weights]
+    folder: Path,
+    dataset: Dataset,
+    server: Mapping[str, Weights],
+    clients: Sequence[Weights],
+    guards: Guards,
 ) -> None:
     folder.mkdir()
-    numbers = {w: number for number, w in enumerate(dict.fromkeys([*server.values(), *clients]))}
+    densities = [guard.densities for guard in (*guards.relay.values(), *guards.clients) if guard]
+    numbers = {w: n for n, w in enumerate(dict.fromkeys([*server.values(), *clients, *densities]))}
+
+    def saved(guard: Guard | None) -> SavedGuard | None:
+        return SavedGuard(model=numbers[guard.densities], limit=guard.limit) if guard else None
+
     for weights, number in numbers.items():
         tensors = {name: tensor.clone() for name, tensor in weights.tensors().items()}
         # safetensors' own `save_file` makes a file that only its owner can read.
@@ -94,15 +135,23 @@ def save_models(
         },
         models=[_described(weights.network) for weights in numbers],
         relay={platform: numbers[weights] for platform, weights in server.items()},
+        relay_guards={platform: saved(guard) for platform, guard in guards.relay.items()},
         clients={
-            data.name: SavedClient(platform=data.platform, model=numbers[weights])
-            for data, weights in zip(dataset.clients, clients, strict=True)
+            data.name: SavedClient(platform=data.platform, model=numbers[weights], guard=saved(own))
+            for data, weights, own in zip(dataset.clients, clients, guards.clients, strict=True)
         },
+        normal=dataset.normal,
+        labelled=dataset.labelled,
     )
     (folder / INDEX).write_text(index.model_dump_json(indent=1), "utf-8")
 
 
 def _described(network: Network) -> SavedModel:
+    if isinstance(network, Mixtures):
+        fields = {"form": network.form, "components": network.components}
+        return SavedModel(
+            inputs=network.inputs, layers=None, mixtures=fields, channels=network.channels
+        )
     layers = (
         TypeAdapter(Mlp).dump_python(network, exclude={"channels"})
         if isinstance(network, Mlp)
@@ -137,6 +186,8 @@ def load_weights(folder: Path, index: Index, number: int, network_file: Path | N
         network: Network
         if saved.layers is not None:
             network = TypeAdapter(Mlp).validate_python(saved.layers)
+        elif saved.mixtures is not None:
+            network = TypeAdapter(Mixtures).validate_python(saved.mixtures)
         elif network_file:
             network = UserNetwork(network_file.resolve(), saved.inputs, len(index.classes))
         else:

@@ -101,7 +101,7 @@ def accuracy(diagnosis, rows):
 
 def test_diagnose_on_the_test_rows_gives_the_reported_accuracy(tmp_path, test_rows):
     result = run(tmp_path / "table.yaml", {}, tmp_path / "out")
-    diagnosis = diagnose(result.folder / "models", tmp_path / "new.csv")
+    diagnosis = diagnose(result.folder / "models", tmp_path / "new.csv", guard=False).rows
     assert 0.5 < accuracy(diagnosis, test_rows) < 0.9
     assert accuracy(diagnosis, test_rows) == pytest.approx(result.summary["server_accuracy"])
 
@@ -116,7 +116,7 @@ def test_diagnose_takes_a_clients_model_and_runs_no_code_unasked(tmp_path, test_
         diagnose(models, new)
     with pytest.raises(sim.InputError, match="--network"):
         diagnose(models, new, "sat-1")
-    diagnosis = diagnose(models, new, "sat-1", network_file=network)
+    diagnosis = diagnose(models, new, "sat-1", network_file=network, guard=False).rows
     assert accuracy(diagnosis, test_rows) == pytest.approx(result.clients["accuracy"].iloc[1])
 
 

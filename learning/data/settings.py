@@ -196,7 +196,8 @@ class TableSettings(TableLayout, RowSettings):
     file: InputPath
     """A CSV, Parquet or Excel file, or a glob with one file for each satellite, named after it."""
     label: Name | None = None
-    """The column that holds each row's class."""
+    """The column that holds each row's class. Without it or `labels`, every row counts as normal,
+    and the run fits only the guard, which flags rows that are unlike them."""
     labels: InputPath | None = None
     """In place of `label`: an anomaly log with the columns satellite, start, end and fault."""
     time: Name | None = None
@@ -210,9 +211,13 @@ class TableSettings(TableLayout, RowSettings):
     missing: Literal["refuse", "drop"] = "refuse"
     """What happens to a row with an empty or infinite input. The results count dropped rows."""
 
+    @property
+    def labelled(self) -> bool:
+        return self.label is not None or self.labels is not None
+
     @model_validator(mode="after")
     def _one_kind_of_label(self) -> Self:
-        if (self.label is None) == (self.labels is None):
+        if self.label is not None and self.labels is not None:
             raise ValueError(
                 "give either `label`, the column of classes, or `labels`, an anomaly log"
             )

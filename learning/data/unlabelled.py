@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +12,7 @@ from numpy.typing import NDArray
 
 from learning.data.audit.names import is_time
 from learning.data.columns import matrix
-from learning.data.dataset import Raw
+from learning.data.dataset import Ints, Raw
 from learning.data.features import Features, depths, saved_features, table_moments
 from learning.data.layout import TableReading
 from learning.data.sources.recordings import signals
@@ -21,7 +22,17 @@ from learning.data.sources.table.roles import time_order
 from learning.data.sources.table.telemetry_table import SERIES_NAME, TelemetryTable
 from learning.inputs.errors import InputError
 from learning.inputs.names import listed, plain, spellings
-from learning.inputs.tables import cell_error, check_size, find_column, optional_column, times
+from learning.inputs.tables import (
+    cell_error,
+    check_size,
+    find_column,
+    optional_column,
+    spelled,
+    times,
+)
+
+PLACE, SERIES, LABEL = "place", "series", "label"
+"""Columns about the rows: their order by series and time, their series, and their true class."""
 
 
 def read_rows(
@@ -32,23 +43,29 @@ def read_rows(
     platform: str | None = None,
     variable: str | None = None,
     sample_rate_hz: float | None = None,
+    label: str | None = None,
 ) -> tuple[Raw, pd.DataFrame]:
     """Rows by `channels`, and a table that says where in the file each row is.
 
-    If rows have gaps, which stay NaN, that table's column `missing` names them.
+    If rows have gaps, which stay NaN, that table's column `missing` names them. It has `PLACE`,
+    `SERIES` and `LABEL` as far as the file tells them. `label` names the column of labels.
 
     `reading` is the training data's. A signal file's variable and rate are those given here, else
     those in a manifest beside it, else those of training. `platform` tells apart the saved
     features of platforms that have the same channels.
     """
-    features = _features(reading, channels, platform)
+    features = features_of(reading, channels, platform)
     if "window" not in reading:
         if variable or sample_rate_hz:
             raise InputError(
                 f"{path}: --variable and --sample-rate-hz are for recordings, and this model reads "
                 "rows of a table; leave them out"
             )
-        return _table_rows(path, features.inputs if features else channels, reading, features)
+        return _table_rows(
+            path, features.inputs if features else channels, reading, features, label
+        )
+    if label:
+        raise InputError(f"{path}: a recording's label stands in a manifest; leave out --label")
     listed_as = _listing(path, reading["manifest"])
     variables = variable_names(variable) or (listed_as.variables if listed_as else ())
     rate_hz = (
@@ -68,6 +85,9 @@ def read_rows(
     check_size(len(starts) * len(names) * window, path, "diagnose it in shorter pieces")
     read = [reading["signals"].index(name) for name in names]
     where = pd.DataFrame({"first_sample": starts * ratio.denominator // ratio.numerator})
+    where[PLACE] = where.index
+    if listed_as:
+        where[LABEL] = listed_as.label
     if rate_hz:
         where["time_s"] = starts / float(ratio * rate_hz)
     x = signals.windows(samples[:, read], starts, window)
@@ -76,7 +96,7 @@ def read_rows(
     return features.apply(x) if features else x, where
 
 
-def _features(
+def features_of(
     reading: Mapping[str, Any], channels: Sequence[str], platform: str | None
 ) -> Features | None:
     if not (saved := saved_features(reading)):
@@ -88,9 +108,13 @@ def _features(
 
 
 def _table_rows(
-    path: Path, channels: Sequence[str], reading: Mapping[str, Any], features: Features | None
+    path: Path,
+    channels: Sequence[str],
+    reading: Mapping[str, Any],
+    features: Features | None,
+    label: str | None,
 ) -> tuple[Raw, pd.DataFrame]:
-    telemetry = read_new(path, channels, reading)
+    telemetry = read_new(path, channels, {**reading, "label": label or reading.get("label")})
     table, time = telemetry.table, reading.get("time")
     spelling = spellings(table.columns)
     if len(lacking := [name for name in channels if plain(name) not in spelling]) > 1:
@@ -106,21 +130,45 @@ def _table_rows(
     clocks = (name for name in table.columns if name not in columns and is_time(table[name]))
     if clock := (time and optional_column(table, time)) or next(clocks, None):
         where["time"] = table[clock].array
+    if features and (clock := telemetry.clock()):
+        gaps, columns = np.c_[gaps, table[clock].isna()], [*columns, clock]
     if gaps.any():
         where["missing"] = _gap_names(gaps, columns)
-    return _with_history(x, telemetry, features) if features else x, where
+    truth = reading.get("label", "label")
+    if truth := find_column(table, label, path) if label else optional_column(table, truth):
+        where[LABEL] = table[truth].array
+    order, series = _in_time(telemetry, np.flatnonzero(~gaps.any(axis=1)), bool(features))
+    places = np.full(len(x), -1)
+    places[order] = np.arange(len(order))
+    where[PLACE] = places
+    if len(series.categories) > 1:
+        where[SERIES] = series
+    return _with_history(x, order, series.codes.astype(int), features) if features else x, where
 
 
-def _with_history(x: Raw, telemetry: TelemetryTable, features: Features) -> Raw:
-    """Each row with the history of its satellite and episode. Rows with gaps are passed over."""
-    table, reading = telemetry.table, telemetry.reading
+def _in_time(
+    telemetry: TelemetryTable, whole: Ints, has_history: bool
+) -> tuple[Ints, pd.Categorical]:
+    """The `whole` rows by series and time, and each row's series: its satellite and episode."""
+    table = telemetry.table
     satellites = [name for name in table.columns if SERIES_NAME.fullmatch(plain(name))]
-    named = telemetry.columns(reading.client) or satellites
-    series = telemetry.numbered([*named, *telemetry.columns(reading.episode)])
-    whole = np.flatnonzero(np.isfinite(x).all(axis=1))
-    clock = telemetry.clock()
-    time = times(table.iloc[whole], clock, telemetry.path) if clock else None
-    order = whole[time_order(len(whole), series[whole], time)]
+    named = telemetry.columns(telemetry.reading.client) or satellites
+    keys = [*named, *telemetry.columns(telemetry.reading.episode)]
+    order, series = whole, np.zeros(len(table), np.int64)
+    # Only a history cannot do without readable times and series. Alarms then follow the file.
+    with suppress(*() if has_history else (InputError,)):
+        series = telemetry.numbered(keys)
+        clock = telemetry.clock()
+        stamps = times(table.iloc[whole], clock, telemetry.path) if clock else None
+        order = whole[time_order(len(whole), series[whole], stamps)]
+    firsts = table[keys].iloc[np.unique(series, return_index=True)[1]].to_numpy(object)
+    names = np.array([", ".join(map(spelled, row)) for row in firsts], object)
+    codes, distinct = pd.factorize(names)
+    return order, pd.Categorical.from_codes(codes[series], pd.Index(distinct))
+
+
+def _with_history(x: Raw, order: Ints, series: Ints, features: Features) -> Raw:
+    """Each row with the history of its satellite and episode. `order` passes over gaps."""
     columns, wanted = range(x.shape[1]), np.arange(len(order))
     rows = np.full((len(x), len(features.channels)), np.nan)
     rows[order] = features.apply(

@@ -15,6 +15,8 @@ TRIALS = 20_000
 
 def chance_caveats(dataset: Dataset, confusion: Mapping[str, Counts]) -> list[Caveat]:
     """One caveat or none, on the server's model, or on the clients' if there is no server's."""
+    if not confusion:  # without labels, nothing is scored
+        return []
     who = "server" if "server" in confusion else "clients"
     counts = confusion[who]
     labels = np.concatenate([platform.test.y for platform in dataset.platforms.values()])

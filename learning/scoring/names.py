@@ -40,6 +40,13 @@ SCORES = {
     "client_balanced_accuracy": Score(
         "Clients", "Balanced accuracy", "client balanced accuracy", "Clients: balanced accuracy"
     ),
+    "client_false_alarm_rate": Score(
+        "Clients",
+        "False alarms",
+        "client false alarms",
+        "Clients: false alarms among normal rows",
+        higher_is_better=False,
+    ),
     "seen_accuracy": Score(
         "Clients, seen",
         "Accuracy",

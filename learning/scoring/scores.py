@@ -12,6 +12,9 @@ import torch
 from numpy.typing import NDArray
 
 from learning.data.dataset import ClientData, Dataset, Ints, Labelled
+from learning.guard import UNKNOWN, Guard, final_answers
+from learning.rows import Rows
+from learning.scoring.names import SCORES
 from learning.seeds import stream
 from learning.training.inference import logits_of
 from learning.training.trainer import Trainer
@@ -36,6 +39,11 @@ class Figures(NamedTuple):
     false_alarm_rate: float | None
 
 
+def confusion_of(true: Ints, predicted: Ints, classes: int) -> Counts:
+    cells = np.bincount(true * classes + predicted, minlength=classes**2)
+    return cells.reshape(classes, classes).astype(float)
+
+
 def recalls(counts: Counts) -> dict[int, float]:
     """For each class that has rows."""
     rows = counts.sum(1)
@@ -52,7 +60,7 @@ def figures(counts: Counts, normal: int | None) -> Figures | None:
         return None
     present = list(recall)
     f1 = 2 * counts.diagonal()[present] / (counts.sum(0) + counts.sum(1))[present]
-    alarms = 1 - recall[normal] if normal in recall else None
+    alarms = _false_alarm_rate(recall, normal)
     accuracy = float(counts.trace() / counts.sum())
     return Figures(accuracy, fmean(recall.values()), float(f1.mean()), alarms)
 
@@ -62,16 +70,22 @@ class ClientScores(NamedTuple):
     balanced_accuracy: float | None
     seen_accuracy: float | None
     unseen_accuracy: float | None
+    false_alarm_rate: float | None
 
 
-def client_scores(counts: Counts, held: frozenset[int]) -> ClientScores:
+def client_scores(counts: Counts, held: frozenset[int], normal: int | None = None) -> ClientScores:
     recall = recalls(counts)
     return ClientScores(
         float(counts.trace() / counts.sum()) if recall else None,
         _mean(list(recall.values())),
         _mean([value for label, value in recall.items() if label in held]),
         _mean([value for label, value in recall.items() if label not in held]),
+        _false_alarm_rate(recall, normal),
     )
+
+
+def _false_alarm_rate(recall: Mapping[int, float], normal: int | None) -> float | None:
+    return 1 - recall[normal] if normal is not None and normal in recall else None
 
 
 def _mean(values: Sequence[float | None]) -> float | None:
@@ -118,6 +132,9 @@ class Scorer:
         self, server: Mapping[str, Weights], clients: Sequence[Weights], final: bool
     ) -> Scores:
         """`server` has the relay's model for each platform, or is empty."""
+        if not self._dataset.labelled:
+            nothing = ClientScores(*[None] * len(ClientScores._fields))
+            return Scores(dict.fromkeys(SCORES), [nothing] * len(clients), {})
         server_rows = client_rows = None if final else RUNNING_SAMPLE_ROWS
         if final:
             client_rows = max(FEWEST_FINAL_ROWS, FINAL_CLIENT_ROWS // len(set(clients)))
@@ -147,6 +164,7 @@ class Scorer:
         summary = {f"server_{name}": getattr(overall, name, None) for name in Figures._fields} | {
             "client_accuracy": means.accuracy,
             "client_balanced_accuracy": means.balanced_accuracy,
+            "client_false_alarm_rate": means.false_alarm_rate,
             "seen_accuracy": means.seen_accuracy,
             "unseen_accuracy": means.unseen_accuracy,
             "server_validation_score": validation.balanced_accuracy if validation else None,
@@ -162,7 +180,7 @@ class Scorer:
             pair: tuple[Weights, _Sample], conditions: tuple[int, ...], held: frozenset[int]
         ) -> tuple[Counts, ClientScores]:
             counts = self._counts(*pair, conditions)
-            return counts, client_scores(counts, held)
+            return counts, client_scores(counts, held, self._dataset.normal)
 
         conditions = (client.conditions for client in self._dataset.clients)
         return list(map(scored, pairs, conditions, self._held))
@@ -231,7 +249,20 @@ class Scorer:
         return Labelled(x, y, np.concatenate(conditions) if conditions else None)
 
 
-def majority_accuracy(dataset: Dataset) -> float:
+def majority_accuracy(dataset: Dataset) -> float | None:
     """What always answering the commonest class scores."""
+    if not dataset.labelled:
+        return None
     labels = np.concatenate([platform.test.y for platform in dataset.platforms.values()])
     return float(np.bincount(labels).max() / len(labels))
+
+
+def flagged_share(dataset: Dataset, guards: Mapping[str, Guard | None]) -> float | None:
+    """The share of the test rows that their platform's guard calls unknown."""
+    flagged = []
+    for name, guard in guards.items():
+        if guard:
+            data = dataset.platforms[name]
+            x = Rows.of(data.test, data.channels, data.scaler).inputs
+            flagged.append(final_answers(guard.densities, guard, x).labels == UNKNOWN)
+    return float(torch.cat(flagged).double().mean()) if flagged else None

@@ -14,7 +14,7 @@ def test_columns_are_matched_by_name_and_rows_keep_their_line_and_time(tmp_path)
     path.write_text("Time;Temp C;remark;BUS_V\n10;1,5;ok;28\n\n20;2,5;;27\n")
     x, where = read_rows(path, ["bus_v", "temp_c"], {})
     assert x.tolist() == [[28, 1.5], [27, 2.5]]
-    assert where.to_dict("list") == {"line": [2, 4], "time": [10, 20]}
+    assert where.to_dict("list") == {"line": [2, 4], "time": [10, 20], "place": [0, 1]}
 
 
 @pytest.mark.parametrize(
@@ -43,7 +43,12 @@ def trained(tmp_path):
 def test_a_listed_file_gives_the_windows_of_training(tmp_path, trained):
     platform = trained.platforms["bus"]
     x, where = read_rows(tmp_path / "2.mat", platform.channels, trained.reading)
-    assert where.iloc[1].to_dict() == {"first_sample": 2, "time_s": 0.01}
+    assert where.iloc[1].to_dict() == {
+        "first_sample": 2,
+        "time_s": 0.01,
+        "place": 1,
+        "label": "ball",
+    }
     windows = {row.tobytes() for row in platform.scaler.apply(x)}
     assert {row.tobytes() for row in platform.test.x[platform.test.y == 1]} <= windows
 

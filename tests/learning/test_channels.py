@@ -15,6 +15,7 @@ from learning.messages import Codec, pack
 from learning.mission import Mission
 from learning.rows import Rows
 from learning.saved import INDEX, read_index, save_models
+from learning.saved_guards import Guards
 from learning.settings import Platform, Training
 from tests.fleet.bench import CLASSES, clusters, simulate
 
@@ -110,13 +111,13 @@ def test_a_saved_relay_model_diagnoses_by_name_and_an_older_one_by_position(tmp_
     result = simulate("afdl", {"relay_steps": 100}, dataset=dataset, relay_learning_rate=0.02)
     assert result.summary["server_balanced_accuracy"] > 0.95
     clients = [satellite.deployed for satellite in result.outcome.satellites]
-    save_models(folder, dataset, result.outcome.server, clients)
+    save_models(folder, dataset, result.outcome.server, clients, Guards({}, [None] * len(clients)))
     pd.DataFrame(4 * np.eye(4), columns=["ch0", "ch1", "ch2", "own"]).to_csv(file, index=False)
-    assert diagnose(folder, file)["class"].tolist() == list(CLASSES)
+    assert diagnose(folder, file).rows["class"].tolist() == list(CLASSES)
 
     unnamed = {"models": {"__all__": {"channels"}}}
     (folder / INDEX).write_text(read_index(folder).model_dump_json(exclude=unnamed))
-    assert diagnose(folder, file)["class"].tolist() == list(CLASSES[::-1])
+    assert diagnose(folder, file).rows["class"].tolist() == list(CLASSES[::-1])
 
 
 def test_a_class_that_only_test_rows_hold_is_no_class_of_the_platform():

@@ -1,5 +1,6 @@
 """The `table` source: telemetry in one CSV or Parquet file, or in one for each satellite."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 from datetime import datetime
@@ -14,10 +15,15 @@ from learning.data.sources.table.ordered import ordered_rows
 from learning.data.sources.table.pooling import pool_of
 from learning.data.sources.table.reading import read_telemetry, saved_reading
 from learning.data.sources.table.roles import InputFile, assign_roles
+from learning.data.splitting.partition import named_channels
 from learning.data.splitting.pool import partition_rows
 from learning.inputs.errors import SettingError
-from learning.inputs.names import positions
+from learning.inputs.names import positions, quoted
 from learning.inputs.tables import MAX_FILE_BYTES
+
+LABEL_NAME = re.compile(
+    r"(is)?(label|class|fault|faulty|failure|anomaly|target)(s|id|code|type|name)?"
+)
 
 
 def input_files(settings: TableSettings) -> list[Path]:
@@ -37,7 +43,11 @@ def load(
         owners = dict(zip(paths, roster.of_files(paths), strict=True))
     read = [read_telemetry(path, settings) for path in paths]
     files = [assign_roles(one.table, one.path, owners[one.path], settings, roster) for one in read]
-    dataset = dataset_of(files, settings, holders, seed, start)
+    if not settings.labelled:
+        _refuse_labels(files, settings)
+        # No relay uses reference rows, and a guard sets its limit on its latest rows.
+        settings = settings.model_copy(update={"reference_fraction": 0, "validation_fraction": 0})
+    dataset = replace(dataset_of(files, settings, holders, seed, start), labelled=settings.labelled)
     notes = (*file_notes({one.path: one.notes for one in read}), *dataset.notes)
     given = {path: None if who is None else holders[who].name for path, who in owners.items()}
     log = {settings.labels: None} if settings.labels else {}
@@ -60,7 +70,21 @@ def dataset_of(
         return live_dataset(files, rows, time_s, settings, holders, seed)
     if settings.new_faults:
         raise SettingError("data.new_faults", "needs rows that arrive; set `arrival: live`")
-    return partition_rows(pool_of(files, rows, settings, holders), settings, holders, seed)
+    pool = replace(pool_of(files, rows, settings, holders), is_archive=not settings.labelled)
+    return partition_rows(pool, settings, holders, seed)
+
+
+def _refuse_labels(files: Sequence[InputFile], settings: TableSettings) -> None:
+    """A forgotten `label` must not make faults count as normal, nor their code a channel."""
+    named = named_channels(settings)
+    for file in files:
+        for key, column in file.free.items():
+            if LABEL_NAME.fullmatch(key) and key not in named:
+                raise SettingError(
+                    "data.label",
+                    f"missing, though {file.path.name} has the column {quoted(column)}; name it "
+                    "here or, to train without labels, list it under data.ignore",
+                )
 
 
 def _check_names(files: Sequence[InputFile], settings: TableSettings) -> None:
