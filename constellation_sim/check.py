@@ -89,7 +89,7 @@ def check(scenario: Scenario) -> Check:
         from constellation_sim.study.grid import comparison, points
 
         comparison(scenario.study, points(scenario))
-    if scenario.data and scenario.method:
+    if scenario.data and (scenario.method or not scenario.labelled):
         from constellation_sim.fleet.rehearsal import forecast
         from constellation_sim.run import prepare
 

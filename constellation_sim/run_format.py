@@ -43,5 +43,9 @@ ENDINGS = {
     "diverged": "diverged",
 }
 """For each `stop_reason`, what the run did."""
+NO_LABELS = (
+    "The data have no labels, so every row counted as normal, only the guard was fitted, and there"
+    " is no accuracy."
+)
 SOUND_ENDINGS = ("finished", "horizon")
 """The stop reasons that give exit status 0."""

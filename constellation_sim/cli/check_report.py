@@ -46,6 +46,8 @@ def _headline(scenario: Scenario, constellation: Constellation) -> str:
         when = "on an ideal network"
     else:
         when = f"for {scenario.duration_h:g} h from {constellation.start:%Y-%m-%d %H:%M} UTC"
+    if not scenario.labelled:
+        return f"{scenario.name} is valid {when}. It has no labels, so a run fits only the guard."
     if missing := [key for key in ("data", "method") if getattr(scenario, key) is None]:
         needs = " and ".join(f"`{key}`" for key in missing)
         return f"{scenario.name} is valid {when}. A run also needs {needs}."

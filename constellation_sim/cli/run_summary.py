@@ -7,7 +7,7 @@ from constellation_sim.cli.terminal import named, say, say_table, say_where
 from constellation_sim.fleet.progress import Progress
 from constellation_sim.reports.units import counted, duration, megabytes, percent
 from constellation_sim.results.folder import Run
-from constellation_sim.run_format import ENDINGS
+from constellation_sim.run_format import ENDINGS, NO_LABELS
 
 _SCORES = {
     "Server": {
@@ -19,7 +19,14 @@ _SCORES = {
         "client_accuracy": "accuracy",
         "seen_accuracy": "on seen classes",
         "unseen_accuracy": "on unseen faults",
+        "client_false_alarm_rate": "false alarms",
     },
+    "Boosted trees": {
+        "ceiling_accuracy": "accuracy",
+        "ceiling_balanced_accuracy": "balanced",
+        "ceiling_false_alarm_rate": "false alarms",
+    },
+    "Guard": {"flagged_share": "of the held-out rows flagged as unknown"},
     "Baseline": {"majority_accuracy": "accuracy by always answering the commonest class"},
 }
 
@@ -37,6 +44,8 @@ def say_summary(run: Run) -> None:
     summary = run.summary
     for caveat in run.caveats:
         say(caveat)
+    if summary.get("labelled") is False:
+        say(NO_LABELS)
     ending = ENDINGS[summary["stop_reason"]]
     rounds = f"{counted(summary['rounds'], 'round')} and " if summary["rounds"] else ""
     say(

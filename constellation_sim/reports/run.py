@@ -15,12 +15,18 @@ from constellation_sim.reports.units import (
     rounded,
 )
 from constellation_sim.results.folder import Run
-from constellation_sim.run_format import ENDINGS, LATENCY_CAUSES
+from constellation_sim.run_format import ENDINGS, LATENCY_CAUSES, NO_LABELS
 from learning.scoring.names import SCORES
 
 _SCORES = {"server_accuracy": "", "majority_accuracy": "Always answering the commonest class"}
 _SCORES |= {name: score.description for name, score in SCORES.items()}
 """The baseline stands right below the accuracy that it is for."""
+_SCORES |= {
+    "ceiling_accuracy": "Boosted trees on all training rows: accuracy",
+    "ceiling_balanced_accuracy": "Boosted trees: balanced accuracy",
+    "ceiling_false_alarm_rate": "Boosted trees: false alarms among normal rows",
+    "flagged_share": "Guard: held-out rows flagged as unknown",
+}
 CAPTIONS = {
     "timeline": "In each lane, uploads are at the top, training in the middle and downloads at the"
     " bottom. Short marks are widened so that they show. Scores along the way come from a sample of"
@@ -88,6 +94,8 @@ def _answer(summary: Mapping[str, Any]) -> str:
     if summary["sim_time_s"]:
         cost += f" in {duration(summary['sim_time_s'])} of simulated time"
     who = _judged(summary)
+    if (flagged := summary.get("flagged_share")) is not None:
+        return f"{NO_LABELS} The guard flags {percent(flagged)} of the held-out rows as unknown."
     if who is None:
         return f"No model was scored. The run ended after {cost}."
     subject = "The server's model" if who == "server" else "The clients' models"
@@ -100,6 +108,7 @@ def _answer(summary: Mapping[str, Any]) -> str:
 def _headlines(summary: Mapping[str, Any]) -> list[tuple[str, str]]:
     who = _judged(summary)
     scores = {f"{who}_accuracy": f"{who} accuracy", f"{who}_balanced_accuracy": "balanced accuracy"}
+    scores["flagged_share"] = "of held-out rows flagged"
     return [
         *(
             (percent(summary[k]), label)
@@ -174,7 +183,9 @@ def _clients(run: Run) -> list[str | Table]:
         "accuracy": ("Accuracy", percent),
         "seen_accuracy": ("Seen", percent),
         "unseen_accuracy": ("Unseen", percent),
+        "false_alarm_rate": ("False alarms", percent),
     }
+    columns = {name: how for name, how in columns.items() if name in run.clients}
     parts.append(_table(run.clients, columns, text_columns=2, folded_as="Each client"))
     if len(run.failures):
         columns = {

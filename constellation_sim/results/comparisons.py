@@ -16,9 +16,9 @@ _COSTS = {HOURS: ("sim_time_s", HOUR_S), MB: ("bytes_total", 1e6)}
 
 
 def measured(setting: Setting, measure: str) -> "pd.Series[float]":
-    """By seed: a column of runs.csv, or `hours` or `mb`."""
+    """By seed: a column of runs.csv, or `hours` or `mb`. An older study lacks some scores."""
     column, unit = _COSTS.get(measure, (measure, 1.0))
-    return setting.rows[column].astype(float) / unit
+    return setting.rows.reindex(columns=[column])[column].astype(float) / unit
 
 
 def costs(study: Study) -> list[str]:

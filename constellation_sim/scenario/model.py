@@ -37,6 +37,11 @@ class Scenario(ScenarioSettings):
         """`duration_h` in seconds, or infinity if there is none."""
         return math.inf if self.duration_h is None else self.duration_h * HOUR_S
 
+    @property
+    def labelled(self) -> bool:
+        """Whether the data have labels. If not, no method runs, and each client fits its guard."""
+        return getattr(self.data, "labelled", True)
+
     def with_changes(self, changes: Overrides) -> "Scenario":
         """A validated copy with dotted keys changed, by the same merging as `--set`.
 

@@ -48,7 +48,10 @@ def in_any_scenario(
 def missing_for_training(tree: Mapping[str, Any]) -> Iterator[Mistake]:
     if "data" not in tree:
         yield Mistake(("data",), "missing; a run needs it, for example `data: {source: adcs}`")
-    if "method" not in tree:
+    data = tree.get("data")
+    is_table = isinstance(data, Mapping) and data.get("source") == "table"
+    has_no_labels = is_table and not (tree["data"].keys() & {"label", "labels"})
+    if "method" not in tree and not has_no_labels:
         yield Mistake(("method",), "missing; add it, or pass --method fedavg or another")
 
 

@@ -50,5 +50,8 @@ class ScenarioSettings(NetworkSettings):
     """For each method, its own options, any key of `training`, and the `file` of your own."""
     training: Training = Field(default_factory=lambda: Training.model_validate({}))
     """Rounds, selection, waiting and optimisers, for every method."""
+    ceiling: bool = False
+    """Also fit boosted trees to the rows that `centralized` trains on, and score them beside the
+    method. It needs the extra `ceiling`."""
     study: StudySettings | None = None
     """The runs that the `study` command makes. `run` ignores it."""

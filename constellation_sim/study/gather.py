@@ -97,6 +97,7 @@ def _column(values: Sequence[Any]) -> list[Any]:
 
 def _results(run: Run, target: Mapping[str, float] | None) -> dict[str, Any]:
     results = {name: run.summary.get(name) for name in _FIGURES}
+    results |= {name: value for name, value in run.summary.items() if name.startswith("ceiling_")}
     for block, pattern in _BLOCKS.items():
         results |= {pattern.format(k): v for k, v in (run.summary.get(block) or {}).items()}
     for score, value in (target or {}).items():

@@ -129,6 +129,8 @@ class Dataset:
     caveats: tuple[Caveat, ...] = ()
     live: Live | None = None
     """The rows that arrive during the run, if any do. The clients then hold only the archive."""
+    labelled: bool = True
+    """If not, every row counts as normal, and there is nothing to score."""
 
 
 def with_test_rows(dataset: Dataset, more: Iterable[tuple[str, Labelled]]) -> Dataset:

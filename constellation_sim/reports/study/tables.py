@@ -116,6 +116,8 @@ def _scores(study: Study, numbers: pd.DataFrame) -> Sheet:
     wanted = study.wanted_score
     shown = {"server_accuracy", wanted, client_counterpart(wanted)}
     shown |= {"seen_accuracy", "unseen_accuracy"}
+    if numbers["client_false_alarm_rate_mean"].notna().any():
+        shown |= {"server_false_alarm_rate", "client_false_alarm_rate"}
     scores = [s for s in SCORES if s in shown and numbers[f"{s}_mean"].notna().any()]
     if "unseen_accuracy" not in scores and "seen_accuracy" in scores and wanted != "seen_accuracy":
         scores.remove("seen_accuracy")

@@ -50,7 +50,7 @@ class PooledRows:
     """The faults of those platforms that have only some, unless `data.faults` says otherwise."""
     notes: tuple[str, ...] = ()
     is_archive: bool = False
-    """More rows will arrive, so these may all be normal."""
+    """More rows will arrive, or none has a label, so these may all be normal."""
 
 
 def partition_rows(

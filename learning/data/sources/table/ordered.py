@@ -58,6 +58,8 @@ def ordered_rows(
         named = episode_names([file.table for file in files], settings.episode, order)
         logged = label_rows(log, time, client, roster, settings.normal or "normal", named)
         codes, names, notes = logged.codes, logged.names, logged.notes
+    elif not settings.labelled:
+        codes, names, notes = np.zeros_like(order), [settings.normal or "normal"], []
     else:
         codes, names = _label_cells(files)
         codes, notes = codes[order], []
