@@ -15,9 +15,11 @@ from learning.data.splitting.partition import NORMAL_NAMES
 from learning.guard import Guard
 from learning.inputs.errors import InputError
 from learning.inputs.names import plain, quoted
+from learning.models.convolutional import Cnn
 from learning.models.mixtures import Mixtures
 from learning.models.networks import Mlp, Network
 from learning.models.user_network import UserNetwork
+from learning.preloaded import with_frozen_layers
 from learning.saved_guards import Guards
 from learning.weights import Weights
 
@@ -118,7 +120,8 @@ def save_models(
     def saved(guard: Guard | None) -> SavedGuard | None:
         return SavedGuard(model=numbers[guard.densities], limit=guard.limit) if guard else None
 
-    for weights, number in numbers.items():
+    models = [with_frozen_layers(weights) for weights in numbers]
+    for number, weights in enumerate(models):
         tensors = {name: tensor.clone() for name, tensor in weights.tensors().items()}
         # safetensors' own `save_file` makes a file that only its owner can read.
         model_file(folder, number).write_bytes(save(tensors))
@@ -133,7 +136,7 @@ def save_models(
             )
             for name, data in dataset.platforms.items()
         },
-        models=[_described(weights.network) for weights in numbers],
+        models=[_described(weights.network) for weights in models],
         relay={platform: numbers[weights] for platform, weights in server.items()},
         relay_guards={platform: saved(guard) for platform, guard in guards.relay.items()},
         clients={
@@ -153,7 +156,7 @@ def _described(network: Network) -> SavedModel:
             inputs=network.inputs, layers=None, mixtures=fields, channels=network.channels
         )
     layers = (
-        TypeAdapter(Mlp).dump_python(network, exclude={"channels"})
+        TypeAdapter(type(network)).dump_python(network, exclude={"channels"})
         if isinstance(network, Mlp)
         else None
     )
@@ -185,7 +188,8 @@ def load_weights(folder: Path, index: Index, number: int, network_file: Path | N
         saved = index.models[number]
         network: Network
         if saved.layers is not None:
-            network = TypeAdapter(Mlp).validate_python(saved.layers)
+            kind = Cnn if "convolutions" in saved.layers else Mlp
+            network = TypeAdapter(kind).validate_python(saved.layers)
         elif saved.mixtures is not None:
             network = TypeAdapter(Mixtures).validate_python(saved.mixtures)
         elif network_file:

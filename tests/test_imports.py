@@ -12,7 +12,8 @@ from tests.manual import ROOT
 BELOW = {
     "cli": ["api", "fetch"],
     "fetch": [],
-    "api": ["check"],
+    "api": ["check", "explore"],
+    "explore": ["plots"],
     "check": ["study"],
     "study": ["run"],
     "run": ["samples", "plots"],
@@ -24,7 +25,7 @@ BELOW = {
     "events": [],
     "contacts": ["orbits"],
     "orbits": [],
-    "plots": ["reports", "orbits"],
+    "plots": ["reports", "contacts"],
     "reports": ["results"],
     "results": ["run_format"],
     "run_format": [],
