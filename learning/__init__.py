@@ -8,13 +8,13 @@ from typing import TYPE_CHECKING
 
 __all__ = [
     "DAY_S", "HEADER_BYTES", "HOUR_S", "NUMBER_BYTES", "SCALED_LIMIT", "Activation", "AdamState",
-    "Batch", "Change", "ClassMeans", "Client", "Cnn", "Compute", "Fleet", "Frozen", "Holder",
-    "Infer", "InputError", "InputPath", "Ints", "Letter", "Mission", "Mlp", "Model", "Network",
-    "Node", "Optimizer", "Output", "Peer", "Plan", "Process", "Reply", "Rows", "Satellite",
-    "SettingError", "Settings", "Step", "Terms", "Train", "Trained", "Training", "Weights",
-    "Window", "adopt", "aggregated", "apply_change", "balanced_accuracy", "by_platform",
-    "cross_entropy", "distillation", "listed", "lookup", "soften", "squared_error", "supervised",
-    "weighted_mean",
+    "Batch", "Change", "ClassMeans", "Client", "Cnn", "Compute", "Fleet", "Form", "Frozen", "Guard",
+    "Holder", "Infer", "InputError", "InputPath", "Ints", "Letter", "Mission", "Mlp", "Model",
+    "Network", "Node", "Optimizer", "Output", "Peer", "Plan", "Process", "Reply", "Rows",
+    "Satellite", "SettingError", "Settings", "Step", "Summary", "Terms", "Train", "Trained",
+    "Training", "Weights", "Window", "adopt", "aggregated", "apply_change", "balanced_accuracy",
+    "by_platform", "cross_entropy", "density_model", "distillation", "listed", "lookup", "soften",
+    "squared_error", "supervised", "weighted_mean",
 ]  # fmt: skip
 
 # Searched in this order. Those of the first line need no PyTorch.
@@ -22,10 +22,15 @@ _HOMES = (
     "units", "inputs.errors", "inputs.names", "inputs.settings", "settings", "data.dataset",
     "models.networks", "models.convolutional", "weights", "rows", "mission", "interface", "jobs",
     "training.batches", "optimizer", "training.model", "training.optimizers", "losses", "messages",
+    "densities.forms", "densities.summaries", "densities.model", "guard",
 )  # fmt: skip
 
 if TYPE_CHECKING:
     from learning.data.dataset import SCALED_LIMIT, Holder, Ints
+    from learning.densities.forms import Form
+    from learning.densities.model import density_model
+    from learning.densities.summaries import Summary
+    from learning.guard import Guard
     from learning.inputs.errors import InputError, SettingError
     from learning.inputs.names import listed
     from learning.inputs.settings import InputPath, Settings

@@ -540,13 +540,17 @@ class Fleet(Node, Protocol):
             Yielded, it gives a list of `Peer`.
         """
 
-    def deploy(self, models: Weights | Mapping[str, Weights]) -> None:
+    def deploy(
+        self, models: Weights | Mapping[str, Weights], guards: Mapping[str, Guard] | None = None
+    ) -> None:
         """Diagnose on the relay with these weights from now on. Only they are scored.
 
         Parameters
         ----------
         models
             One model for all platforms, or one for each by its name.
+        guards
+            What answers `unknown` for each platform, in place of a guard of the reference rows.
         """
 
 

@@ -53,7 +53,8 @@ class Telemetry:
             _, first, counts = np.unique(x, return_index=True, return_counts=True)
             lone = np.zeros(x.size, bool)
             lone[first[counts == 1]] = True
-            marks.append(x[lone.reshape(x.shape).any(1)])
+            x = x[lone.reshape(x.shape).any(1)]
+            marks.append(np.asfortranarray(x[x[:, 0].argsort()]))
         return marks
 
     @cached_property
@@ -63,7 +64,11 @@ class Telemetry:
 
 def _rows_among(tensor: Tensor, marks: NDArray[np.float32]) -> int:
     """How many rows have all their marks among the tensor's values, in whatever arrangement."""
-    values = np.sort(tensor.detach().float().numpy(), axis=None)
+    values = np.unique(tensor.detach().float().numpy())
+    # The marks are in the order of their first channel, so a small tensor need not meet them all.
+    starts, ends = (marks[:, 0].searchsorted(values, side) for side in ("left", "right"))
+    sizes = ends - starts
+    marks = marks[np.repeat(ends - sizes.cumsum(), sizes) + np.arange(sizes.sum())]
     for channel in range(marks.shape[1] if len(values) else 0):
         places = values.searchsorted(marks[:, channel]).clip(max=len(values) - 1)
         marks = marks[values[places] == marks[:, channel]]

@@ -42,6 +42,7 @@ class Observer:
         self.asynchronous = False
         """Whether the relay takes replies one by one. Then its rounds mean nothing to scoring."""
         self.watching = True
+        self.relay_guards: dict[int, dict[str, Guard]] = {}
         self.on_deployed: Callable[[ClientState, float], None] = lambda satellite, time_s: None
         self._env, self._network, self._satellites = env, network, satellites
         self._scorer, self._journal, self._backlog = scorer, journal, backlog
@@ -53,8 +54,15 @@ class Observer:
     @property
     def server(self) -> Mapping[str, Weights]:
         """What the first relay has deployed, of those that work if any does."""
-        first = min(self._relays, key=lambda n: (self._network.has_failed(n), n), default=None)
-        return {} if first is None else self._relays[first]
+        return self._relays.get(self._first_relay, {})
+
+    @property
+    def server_guards(self) -> Mapping[str, Guard]:
+        return self.relay_guards.get(self._first_relay, {})
+
+    @property
+    def _first_relay(self) -> int:
+        return min(self._relays, key=lambda n: (self._network.has_failed(n), n), default=-1)
 
     @property
     def accuracy(self) -> float | None:

@@ -10,6 +10,7 @@ from constellation_sim.fleet.selection import Selection, Turns
 from constellation_sim.fleet.steps import duration_s, job_requests, results_of
 from constellation_sim.fleet.transport import Endpoint
 from constellation_sim.fleet.world import World
+from learning.guard import Guard
 from learning.interface import Peer, Process
 from learning.jobs import DivergedError
 from learning.rows import Rows
@@ -61,12 +62,15 @@ class RelayHost(Host):
             self._turns.selected(satellite)
         return [satellite.peer for satellite in chosen]
 
-    def deploy(self, models: Weights | Mapping[str, Weights]) -> None:
+    def deploy(
+        self, models: Weights | Mapping[str, Weights], guards: Mapping[str, Guard] | None = None
+    ) -> None:
         self._require_alive()
         if isinstance(models, Weights):
             models = dict.fromkeys(self.mission.networks, models)
         if not all(each.pending or each.values.sum().isfinite() for each in models.values()):
             raise DivergedError("the model that it was to deploy is NaN or infinite")
+        self._world.observer.relay_guards[self._endpoint.node] = dict(guards or {})
         self._world.observer.deploy_on_relay(self._endpoint.node, models)
 
     def _is_over(self) -> bool:

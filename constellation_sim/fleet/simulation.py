@@ -17,6 +17,7 @@ from constellation_sim.fleet.programs import NO_ROUTE
 from constellation_sim.fleet.progress import EndedError, Ending, Progress
 from constellation_sim.fleet.relay import RelayHost
 from constellation_sim.fleet.steps import ClientState
+from learning.guard import Guard
 from learning.inputs.names import listed
 from learning.interface import Process
 from learning.scoring.scores import Scores
@@ -39,6 +40,7 @@ class RunOutcome:
     server: Mapping[str, Weights]
     scores: Scores
     mission: MissionLog
+    server_guards: Mapping[str, Guard]
 
 
 class Rehearsal(NamedTuple):
@@ -78,7 +80,15 @@ class Simulation:
         scores, server = observer.finish(), observer.server
         journal.failures.sort(key=lambda failure: failure.time_s)
         return RunOutcome(
-            ending, self._env.now, journal, tables, self._satellites, server, scores, mission
+            ending,
+            self._env.now,
+            journal,
+            tables,
+            self._satellites,
+            server,
+            scores,
+            mission,
+            observer.server_guards,
         )
 
     def rehearse(self, most_messages: float) -> Rehearsal:
