@@ -1,8 +1,8 @@
 """The guard, which answers `unknown` where a row is unlike every class that a node knows."""
 
 import math
-from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -28,6 +28,8 @@ NORMAL_RATE_SHARE = 0.1
 """Normal rows are held to this share of the rate, since they are nearly all of a mission."""
 ABSURD = 20.0
 """Standard deviations. A class that lay so far out would be under 1 in 400 of the scaled rows."""
+REACH = 4.0
+"""Standard deviations of a component, in one channel."""
 TAIL_SHARE = 0.2
 FEWEST_VALIDATION_ROWS = 20
 HELD_OUT_EVERY = 5
@@ -141,46 +143,22 @@ class Guard:
 
         return Compute(work, len(validation) * network.flops_per_row, "guard")
 
-    def tensors(self) -> dict[str, Tensor]:
-        """All that it holds but the names of its channels, for saving.
+    @cached_property
+    def reach(self) -> Tensor:
+        """For each channel, the size of a value beyond which no distance makes a row like a class.
 
-        Returns
-        -------
-        dict of Tensor
-            Each has its own memory.
+        A table's distances are taken after `asinh`, which leaves even 80 standard deviations in one
+        channel near the limit.
         """
-        network = _mixtures(self.densities)
-        return {name: tensor.clone() for name, tensor in self.densities.tensors().items()} | {
-            "form": torch.tensor(network.form),
-            "components": torch.tensor(network.components),
-            "limit": torch.tensor(self.limit, dtype=torch.float64),
-        }
-
-    @classmethod
-    def from_tensors(cls, tensors: Mapping[str, Tensor], channels: Channels) -> "Guard":
-        """Read a saved guard. It raises `ValueError` if the tensors are not a guard's.
-
-        Parameters
-        ----------
-        tensors, channels
-            What `tensors` gave, and the names of the guard's channels.
-
-        Returns
-        -------
-        Guard
-            It answers as the saved one did.
-        """
-        try:
-            width, blocks, size, windowed = tensors["form"].tolist()
-            components = tuple(tensors["components"].tolist())
-            network = Mixtures(Form(width, blocks, size, bool(windowed)), components, channels)
-            fits = all(tensors[name].shape == entry.shape for name, entry in network.layout.items())
-            guard = cls(Weights(network, network.flatten(tensors)), float(tensors["limit"]))
-        except (KeyError, TypeError, ValueError, RuntimeError) as error:
-            raise ValueError(f"a guard's tensor is missing or misshapen: {error}") from error
-        if not (fits and guard.limit > 0 and guard.densities.values.isfinite().all()):
-            raise ValueError("a guard's tensors do not fit each other, or are not finite")
-        return guard
+        form, tensors = _mixtures(self.densities).form, self.densities.tensors()
+        if form.windowed:
+            return torch.full((form.width,), math.inf)
+        whitening = tensors["whitening"].double().view(form.blocks, form.size, -1, form.size)
+        root = torch.linalg.inv(whitening.permute(0, 2, 3, 1))
+        mean = root @ tensors["shift"].double().view(form.blocks, -1, form.size, 1)
+        warped = (mean[..., 0].abs() + REACH * root.norm(dim=3)).amax(1).flatten()[: form.width]
+        reach: Tensor = warped.sinh().clamp(min=ABSURD).float()
+        return reach
 
 
 class Answers(NamedTuple):
@@ -198,11 +176,13 @@ def answers(weights: Weights, guard: Guard | None, x: Tensor, channels: Channels
     if guard is None:
         return Answers(labels, confidence)
     mixtures = _mixtures(guard.densities)
+    own = lined_up(x, channels, mixtures.channels)
     if guard.densities is not weights:
-        output = _output(guard.densities, lined_up(x, channels, mixtures.channels))
+        output = _output(guard.densities, own)
     has_density = torch.tensor([count > 0 for count in mixtures.components])[labels]
     # Asked this way round, a row with a NaN is neither like nor plausible.
-    like = output.features.amin(1) <= guard.limit
+    in_reach = (own.flatten(1).abs() / guard.reach).amax(1) <= 1
+    like = (output.features.amin(1) <= guard.limit) & in_reach
     plausible = x.flatten(1).abs().amax(1) <= ABSURD
     stands = like | (plausible & ~has_density)
     return Answers(torch.where(stands, labels, UNKNOWN), confidence)

@@ -5,7 +5,6 @@ import pytest
 import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from safetensors.torch import load, save
 
 from learning.guard import UNKNOWN, Guard, answer_flops, answers, final_answers
 from learning.models.networks import Mlp
@@ -102,13 +101,12 @@ def test_any_few_rows_give_a_guard_that_accepts_their_centre(each, validation):
     assert labels_of(guard_of([0, 1], each, validation), [[0, 0, 0], [2, 0, 0]]) == [0, 1]
 
 
-def test_a_saved_guard_answers_alike_and_a_damaged_one_is_refused():
-    guard, x = guard_of([0, 1]), 2 * torch.randn(700, 3, generator=torch.Generator().manual_seed(0))
-    tensors = load(save(guard.tensors()))
-    assert labels_of(Guard.from_tensors(tensors, CHANNELS), x) == labels_of(guard, x)
-    for damage in ({"bias": torch.zeros(9)}, {"limit": torch.tensor(np.nan)}, {"form": x}):
-        with pytest.raises(ValueError, match="a guard's tensor"):
-            Guard.from_tensors(tensors | damage, CHANNELS)
+def test_one_absurd_channel_is_unknown_under_any_limit_unless_a_class_lies_out_there():
+    rows = rows_of([0, 1], 300)
+    rows.x[rows.y == 1, 0] += 50
+    densities = Guard.fit(rows, rows[:0], 3, 0).function().densities
+    x = [[52, 0, 0], [0, 19, 0], [0, 21, 0], [0, 0, -80]]
+    assert labels_of(Guard(densities, 1e30), x, densities) == [1, 0, UNKNOWN, UNKNOWN]
 
 
 def test_many_rows_get_the_answers_of_one_pass_and_no_rows_get_none():
