@@ -127,7 +127,8 @@ def _save_models(folder: Path, dataset: Dataset, outcome: RunOutcome, trainer: T
     """Without labels the relay has no model, and is given each platform's guard as one."""
     server, satellites = outcome.server, outcome.satellites
     nodes = [Node(own.peer.platform, own.rows, own.validation, own.guard) for own in satellites]
-    deployed = dict.fromkeys(server if dataset.labelled else dataset.platforms)
+    platforms = server if dataset.labelled else dataset.platforms
+    deployed = {name: outcome.server_guards.get(name) for name in platforms}
     guards = final_guards(dataset, deployed, nodes, trainer)
     clients = [satellite.deployed for satellite in satellites]
     if not dataset.labelled:

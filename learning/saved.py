@@ -111,8 +111,9 @@ def save_models(
     dataset: Dataset,
     server: Mapping[str, Weights],
     clients: Sequence[Weights],
-    guards: Guards,
+    guards: Guards | None = None,
 ) -> None:
+    guards = guards or Guards({}, [None] * len(clients))
     folder.mkdir()
     densities = [guard.densities for guard in (*guards.relay.values(), *guards.clients) if guard]
     numbers = {w: n for n, w in enumerate(dict.fromkeys([*server.values(), *clients, *densities]))}

@@ -1,7 +1,6 @@
 """What runs in place of any method when the data have no labels: each client fits its guard."""
 
-from learning import Process, Satellite
-from learning.guard import Guard
+from learning import Guard, Process, Satellite
 
 
 def satellite(node: Satellite, options: object) -> Process[None]:

@@ -15,7 +15,6 @@ from learning.messages import Codec, pack
 from learning.mission import Mission
 from learning.rows import Rows
 from learning.saved import INDEX, read_index, save_models
-from learning.saved_guards import Guards
 from learning.settings import Platform, Training
 from tests.fleet.bench import CLASSES, clusters, simulate
 
@@ -111,7 +110,7 @@ def test_a_saved_relay_model_diagnoses_by_name_and_an_older_one_by_position(tmp_
     result = simulate("afdl", {"relay_steps": 100}, dataset=dataset, relay_learning_rate=0.02)
     assert result.summary["server_balanced_accuracy"] > 0.95
     clients = [satellite.deployed for satellite in result.outcome.satellites]
-    save_models(folder, dataset, result.outcome.server, clients, Guards({}, [None] * len(clients)))
+    save_models(folder, dataset, result.outcome.server, clients)
     pd.DataFrame(4 * np.eye(4), columns=["ch0", "ch1", "ch2", "own"]).to_csv(file, index=False)
     assert diagnose(folder, file).rows["class"].tolist() == list(CLASSES)
 

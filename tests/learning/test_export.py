@@ -22,10 +22,10 @@ training: {rounds: 3, epochs: 2, learning_rate: 0.02}
 HISTORY, WINDOW = 4, 50
 
 
-def exported(command, scenario, *options):
+def exported(command, scenario, options, changes):
     """The session and its description, after `diagnose` of new.csv."""
     Path("s.yaml").write_text(SCENARIO + scenario)
-    changes = ["--set", "platforms.bus.file=convolution.py"] if "--network" in options else []
+    changes = [word for change in changes for word in ("--set", f"platforms.bus.{change}")]
     ran = command("run", "s.yaml", "--out", "run", "--workers", 1, "--no-figures", *changes)
     assert ran.status == 0, ran.err
     assert command("diagnose", "run", "new.csv", *options).status == 0
@@ -61,8 +61,9 @@ def test_a_tables_model(command, method, history, options):
     x = x[:200].copy()
     x[100:110, 1], x[-1, 0] = 300, np.nan
     pd.DataFrame(x, columns=table.columns).to_csv("new.csv", index=False)
+    changes = ["file=convolution.py"] if "--network" in options else []
     data = f"data: {{source: table, file: rows.csv, label: fault, history: {history}}}"
-    session, described = exported(command, f"method: {method}\n{data}", *options)
+    session, described = exported(command, f"method: {method}\n{data}", options, changes)
     if history > 1:
         before = np.full((history - 1, 2), np.nan)
         x = sliding_window_view(np.r_[before, x], history, axis=0).mT.copy()
@@ -70,8 +71,11 @@ def test_a_tables_model(command, method, history, options):
     assert_same_answers(session, described, x)
 
 
-@pytest.mark.parametrize(("method", "features"), [("sketch", "samples"), ("fedavg", "spectrum")])
-def test_a_recordings_model(command, method, features):
+@pytest.mark.parametrize(
+    ("method", "features", "changes"),
+    [("sketch", "samples", []), ("fedavg", "spectrum", ["convolutions=[4, 4]"])],
+)
+def test_a_recordings_model(command, method, features, changes):
     random = np.random.default_rng(0)
 
     def signals(tone, windows):
@@ -84,5 +88,5 @@ def test_a_recordings_model(command, method, features):
     x = np.r_[signals(0.3, 10), signals(1.5, 10), 1000 * signals(2.5, 10)]
     pd.DataFrame(x, columns=["a", "b"]).to_csv("new.csv", index=False)
     data = f"data: {{source: recordings, file: list.csv, window: {WINDOW}, features: {features}}}"
-    session, described = exported(command, f"method: {method}\n{data}")
+    session, described = exported(command, f"method: {method}\n{data}", [], changes)
     assert_same_answers(session, described, x.reshape(-1, WINDOW, 2).mT.copy())
