@@ -1,6 +1,7 @@
 """Choose the guard that is saved with each node's model, fitting one where it deployed none."""
 
 from collections.abc import Mapping, Sequence
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -48,36 +49,39 @@ def final_guards(
     do all clients of a fleet so large that guards of their own would be dear to fit and to save.
     """
 
-    def fitting(rows: Sequence[Rows], validation: Sequence[Rows], fewest: int) -> Compute | None:
+    @cache
+    def pooled(platform: str) -> tuple[Sequence[Rows], Rows]:
+        """All clients' rows, and those that set every limit: one node's few episodes show too
+        little of what it will meet."""
+        parts = [(node.rows, node.validation) for node in nodes if node.platform == platform]
+        if sum(len(validation) for _, validation in parts) < FEWEST_VALIDATION_ROWS:
+            parts = [rows.hold_out(HELD_OUT_EVERY) for rows, _ in parts]
+        return [rows for rows, _ in parts], _sample([validation for _, validation in parts])
+
+    def fitting(rows: Sequence[Rows], platform: str, fewest: int) -> Compute | None:
         if sum(map(len, rows)) < fewest:
             return None
-        if sum(map(len, validation)) < FEWEST_VALIDATION_ROWS:
-            rows, validation = zip(*(own.hold_out(HELD_OUT_EVERY) for own in rows), strict=True)
         sample = _sample(rows)
         sample = sample.of_classes((sample.y.bincount() >= FEWEST_CLASS_ROWS).nonzero()[:, 0])
         if not len(sample):
             return None
-        return Guard.fit(sample, _sample(validation), len(dataset.classes), dataset.normal)
+        return Guard.fit(sample, pooled(platform)[1], len(dataset.classes), dataset.normal)
 
     jobs: dict[str | int, Compute | None] = {}
     lacking = [place for place, node in enumerate(nodes) if node.guard is None]
     if len(lacking) <= MOST_OWN_GUARDS:
-        jobs = {
-            n: fitting([nodes[n].rows], [nodes[n].validation], FEWEST_OWN_ROWS) for n in lacking
-        }
+        jobs = {n: fitting([nodes[n].rows], nodes[n].platform, FEWEST_OWN_ROWS) for n in lacking}
     if sum(job.flops for job in jobs.values() if job) > MOST_OWN_FLOPS:
         jobs = {}
-    pooled = {nodes[place].platform for place in lacking if not jobs.get(place)}
+    shared = {nodes[place].platform for place in lacking if not jobs.get(place)}
     for name, data in dataset.platforms.items():
         if name in relay and relay[name] is None:
             reference = Rows.of(data.reference, data.channels, data.scaler)
-            if dataset.labelled and (job := fitting([reference], [reference[:0]], FEWEST_OWN_ROWS)):
-                jobs[f"relay {name}"] = job
-            else:
-                pooled.add(name)
-        if name in pooled:
-            own = [node for node in nodes if node.platform == name]
-            jobs[f"all {name}"] = fitting([n.rows for n in own], [n.validation for n in own], 1)
+            jobs[f"relay {name}"] = fitting([reference], name, FEWEST_OWN_ROWS)
+            if not jobs[f"relay {name}"]:
+                shared.add(name)
+        if name in shared:
+            jobs[f"all {name}"] = fitting(pooled(name)[0], name, 1)
 
     work = {key: job.function for key, job in jobs.items() if job}
     fitted: dict[str | int, Guard] = dict(zip(work, trainer.map(work.values()), strict=True))
