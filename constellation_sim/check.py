@@ -128,7 +128,12 @@ def check(scenario: Scenario) -> Check:
         setup = prepare(scenario)
         found = Check(scenario, setup.constellation, setup.dataset, forecast(setup))
     else:
-        found = Check(scenario, build_constellation(scenario.groups, scenario.start, placed=placed))
+        found = Check(
+            scenario,
+            build_constellation(
+                scenario.groups, scenario.start, placed=placed, offset_h=scenario.orbit_offset_h
+            ),
+        )
     fleet, regional = found.constellation, bool(found.forecast and found.forecast.regional)
     found.warnings += network_warnings(scenario, fleet.nodes, regional=regional)
     if not placed:

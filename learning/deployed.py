@@ -5,10 +5,10 @@ from pathlib import Path
 
 import torch
 
+from learning.densities.mixtures import Mixtures
 from learning.guard import Guard
 from learning.inputs.errors import InputError
 from learning.inputs.names import listed, quoted, suggestion
-from learning.models.mixtures import Mixtures
 from learning.saved import INDEX, RESTORE, Index, SavedPlatform, load_weights, model_file
 from learning.weights import Weights
 

@@ -11,15 +11,17 @@ import constellation_sim as sim
 from learning import saved_guards
 from learning.saved import read_index
 
-SCENARIO = """\
+FLEET = """\
 network: ideal
 platforms: {bus: {hidden: [16]}}
 groups:
   sat: {role: client, platform: bus, count: 2}
   relay: {role: relay, platform: bus, count: 1}
-data: {source: table, file: rows.csv, label: fault}
+"""
+SCENARIO = f"""{FLEET}\
+data: {{source: table, file: rows.csv, label: fault}}
 method: fedavg
-training: {rounds: 5, epochs: 3, learning_rate: 0.03}
+training: {{rounds: 5, epochs: 3, learning_rate: 0.03}}
 """
 NORMAL, HOT, STRANGE = (28, 15), (28, 45), (40, 15)
 

@@ -9,22 +9,17 @@ import pandas as pd
 import pytest
 from numpy.lib.stride_tricks import sliding_window_view
 
+from tests.cli.test_diagnosis import FLEET
 from tests.manual import save_files
 
-SCENARIO = """\
-network: ideal
-platforms: {bus: {hidden: [16]}}
-groups:
-  sat: {role: client, platform: bus, count: 2}
-  relay: {role: relay, platform: bus, count: 1}
-training: {rounds: 3, epochs: 2, learning_rate: 0.02}
-"""
 HISTORY, WINDOW = 4, 50
 
 
 def exported(command, scenario, options, changes):
     """The session and its description, after `diagnose` of new.csv."""
-    Path("s.yaml").write_text(SCENARIO + scenario)
+    Path("s.yaml").write_text(
+        FLEET + "training: {rounds: 3, epochs: 2, learning_rate: 0.02}\n" + scenario
+    )
     changes = [word for change in changes for word in ("--set", f"platforms.bus.{change}")]
     ran = command("run", "s.yaml", "--out", "run", "--workers", 1, "--no-figures", *changes)
     assert ran.status == 0, ran.err
