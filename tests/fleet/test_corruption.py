@@ -21,7 +21,7 @@ from learning.training.trainer import Trainer
 from tests.fleet.bench import clusters, simulate
 
 FIRST = {"nodes": ["sat-0"]}
-OPTIONS = {"afdl": {"relay_steps": 10}, "sketch": {"min_rows": 5, "steps": 10}}
+OPTIONS = {"afdl": {"relay_steps": 10}, "sketch": {"min_rows": 5}}
 
 
 def held(dataset, seed=0, **keys):

@@ -54,7 +54,7 @@ class PooledRows:
     window: int = 1
     """Each run of so many columns is one channel, and is scaled as one."""
     is_archive: bool = False
-    """More rows will arrive, so these may all be normal."""
+    """More rows will arrive, or none has a label, so these may all be normal."""
 
 
 def partition_rows(
