@@ -14,7 +14,7 @@ FEW_ROWS = {"data.rows_per_client": 200}
 TINY = {f"platforms.{name}.hidden": [16] for name in ("small", "large", "relay")} | {
     "methods.afdl.relay_steps": 20,
     "methods.sketch.steps": 20,
-    "methods.sketch.min_rows": 3,
+    "methods.sketch.min_rows": 5,
 }
 
 
@@ -48,6 +48,7 @@ def test_each_case_of_a_shipped_study_runs(name, run):
     for point in first_of_each_case.values():
         method = point.scenario.method
         short = {f"methods.{method}.relay_steps": 20} if method.startswith(("afdl", "ref")) else {}
+        short["methods.sketch.may_withhold"] = True  # of so few rows, a class can have under five
         scenario = point.scenario.with_changes(BRIEF | FEW_ROWS | TINY | short)
         assert run(scenario).summary["stop_reason"] == "finished", point.values
 
