@@ -10,7 +10,7 @@ import torch
 from torch import Tensor, nn
 
 from learning.data.dataset import SCALED_LIMIT
-from learning.data.features import Features, taper
+from learning.data.features import Features, tapers
 from learning.data.unlabelled import features_of
 from learning.deployed import Deployed
 from learning.diagnose import NO_ANSWER
@@ -138,6 +138,13 @@ def _history(samples: Tensor, features: Features) -> Tensor:
 
 
 def _spectrum(windows: Tensor, features: Features) -> Tensor:
-    transform = torch.fft.rfft(windows * _doubles(taper(features.samples).tolist()))
-    power = torch.view_as_real(transform).square().sum(3).flatten(1)
+    shapes = tapers(features.samples)
+    moved = windows - windows[..., :1]
+    level = (moved * _doubles((shapes[0] / shapes[0].sum()).tolist())).sum(2, keepdim=True)
+    transforms = torch.fft.rfft(
+        ((moved - level)[:, :, None] * _doubles(shapes.tolist())).flatten(1, 2)
+    )
+    each = torch.view_as_real(transforms).square().sum(3)
+    waves = (each[:, ::2, 1:] + each[:, 1::2, 1:]) / 2
+    power = torch.cat([(windows[..., :1] + level).square(), waves], 2).flatten(1)
     return (power + _doubles(features.floor)).log()

@@ -25,8 +25,6 @@ from learning.inputs.errors import InputError
 
 FLOOR_SHARE = 0.01
 """Of the usual power. It keeps a channel that stands still from becoming an extreme value."""
-TAPERED_SHARE = 0.25
-"""Of a window. Hann's window, which tapers all of it, wastes too much of a short one."""
 FITTED_ROWS = 20_000
 BLOCK_VALUES = 131_072
 
@@ -107,7 +105,7 @@ class Features(BaseModel):
     def flops(self) -> float:
         """For one row, worked out afresh from its samples. A real FFT takes 2.5 n log2 n."""
         n = self.samples
-        return len(self.inputs) * n * (4 if self.kind == "history" else 2.5 * math.log2(n) + 3.5)
+        return len(self.inputs) * n * (4 if self.kind == "history" else 5 * math.log2(n) + 10)
 
     def apply(self, raw: Raw) -> Raw:
         """Unscaled rows, laid out as `channels`."""
@@ -135,16 +133,27 @@ def saved_features(reading: Mapping[str, Any]) -> dict[str, Features]:
         ) from error
 
 
-def taper(samples: int) -> NDArray[np.float64]:
-    """Tukey's window, in its periodic form."""
-    from_end = np.minimum(np.arange(samples), samples - np.arange(samples)) / samples
-    return np.square(np.sin(np.pi * np.minimum(from_end / TAPERED_SHARE, 0.5)))
+def tapers(samples: int) -> NDArray[np.float64]:
+    """Hann's window, and the same times half a cosine. They are orthogonal, with unit energy.
+
+    Both fall smoothly to 0, so a loud band does not leak over the quiet ones. The second sees the
+    flanks that the first wastes, and their mean power has half the variance of either.
+    """
+    angle = np.pi * np.arange(samples) / samples
+    shapes = np.square(np.sin(angle)) * np.stack([np.ones(samples), np.cos(angle)])
+    return np.asarray(shapes / np.linalg.norm(shapes, axis=1, keepdims=True))
 
 
 def _spectra(windows: Raw, samples: int) -> Raw:
-    transform = np.fft.rfft(windows.reshape(-1, samples) * taper(samples))
-    power: Raw = np.square(np.abs(transform)).reshape(len(windows), -1)
-    return power
+    """A window's level, such as gravity or a bus voltage, has bin 0 and is kept out of the rest."""
+    signals, shapes = windows.reshape(-1, samples), tapers(samples)
+    # About one of its samples, a signal that stands still is exactly 0, and not rounding noise.
+    moved = signals - signals[:, :1]
+    level = (moved * (shapes[0] / shapes[0].sum())).sum(axis=1, keepdims=True)
+    transforms = np.fft.rfft((moved - level)[:, None] * shapes)
+    power: Raw = np.square(np.abs(transforms)).mean(axis=1)
+    power[:, :1] = np.square(signals[:, :1] + level)
+    return power.reshape(len(windows), -1)
 
 
 def moments(series: Raw, rows: Ints, depth: Ints, samples: int) -> Raw:

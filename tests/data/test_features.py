@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from pydantic import ValidationError
 from scipy.signal import get_window
 
-from learning.data.features import Features, Recipe, depths, table_moments, taper
+from learning.data.features import Features, Recipe, depths, table_moments, tapers
 from learning.data.load import load_dataset
 from learning.data.unlabelled import read_rows
 from learning.inputs.errors import InputError
@@ -43,13 +43,49 @@ def test_a_short_history_looks_usual_and_a_still_channel_stops_at_the_floor():
     assert steps[-1] == pytest.approx(0.2)
 
 
+def power(windows):
+    """Of windows of one signal, above a floor that plays no part."""
+    windows = np.atleast_2d(windows)
+    samples, floor = windows.shape[1], [1e-100] * (windows.shape[1] // 2 + 1)
+    features = Features(kind="spectrum", samples=samples, inputs=["a"], usual=floor, floor=floor)
+    return np.exp(features.apply(windows))
+
+
+@given(st.integers(8, 300))
+def test_the_tapers_are_orthonormal_and_the_first_is_hanns(samples):
+    shapes = tapers(samples)
+    assert shapes @ shapes.T == pytest.approx(np.eye(2))
+    assert shapes[0] == pytest.approx(get_window("hann", samples) / np.sqrt(3 * samples / 8))
+
+
 def test_a_tone_stands_in_its_own_bin():
-    assert taper(100) == pytest.approx(get_window(("tukey", 0.25), 100))
-    tone = 3 * np.cos(2 * np.pi * 10 * np.arange(64) / 64)[None]
-    features = Features(kind="spectrum", samples=64, inputs=["a"], usual=[0] * 33, floor=[1] * 33)
-    [row] = features.apply(tone)
-    assert features.channels[row.argmax()] == "spectrum(a, 10)"
-    assert np.exp(row.max()) == pytest.approx((3 / 2 * 64 * (1 - 0.25 / 2)) ** 2, rel=0.01)
+    [row] = power(3 * np.cos(2 * np.pi * 10 * np.arange(64) / 64))
+    assert row.argmax() == 10
+    # Hann's window passes 2/3 of N (A/2)^2, and the odd taper nothing.
+    assert row.max() == pytest.approx(64 * (3 / 2) ** 2 * (2 / 3) / 2, rel=1e-4)
+
+
+def test_white_noise_shows_its_variance_with_half_the_scatter_of_one_taper():
+    rows = power(np.random.default_rng(0).normal(scale=3, size=(2000, 64)))[:, 4:-3]
+    assert rows.mean() == pytest.approx(9, rel=0.02)
+    assert rows.var() == pytest.approx(9**2 / 2, rel=0.05)
+
+
+@given(st.floats(3, 8), st.floats(0, 6))
+def test_a_loud_tone_does_not_hide_one_that_is_60_db_weaker(cycles, phase):
+    angle = 2 * np.pi * np.arange(100) / 100
+    loud = 1000 * np.cos(cycles * angle + phase)
+    alone, both = power([loud, loud + np.cos(25 * angle)])[:, 25]
+    assert both > 30 * alone
+
+
+@given(st.floats(-1e4, 1e4), st.integers(8, 99))
+def test_an_offset_moves_only_bin_0_and_a_still_signal_has_no_other(offset, samples):
+    noise = np.random.default_rng(samples).normal(size=samples)
+    plain, shifted, still = power([noise, noise + offset, np.full(samples, offset)])
+    assert shifted[1:] == pytest.approx(plain[1:], rel=1e-6)
+    assert still[0] == pytest.approx(offset**2)
+    assert still[1:].max() < 1e-99
 
 
 def numbered_table():

@@ -171,3 +171,21 @@ def test_uestc_is_tested_on_every_class_at_every_speed(outside):
     dataset = load("recordings", outside / "data/uestc/recordings.csv", 3, window=128)
     test = dataset.platforms["bus"].test
     assert np.bincount(4 * test.y + test.condition).tolist() == [round(0.3 * 131_072 / 128)] * 16
+
+
+@pytest.mark.parametrize(
+    ("rates_hz", "wanted_hz", "is_shortened", "gives_class_away"),
+    [
+        ((400, 400, 100, 100), 100, False, False),
+        ((400, 400, 100, 100), 400, True, True),
+        ((400, 100, 400, 100), 400, True, False),
+        ((100, 100, 100, 100), 400, True, False),
+    ],
+)
+def test_resampling_upwards_is_reported(
+    tmp_path, rates_hz, wanted_hz, is_shortened, gives_class_away
+):
+    file = rig(tmp_path, lambda n: np.random.default_rng(n).normal(size=2 * LENGTH), rates_hz)
+    dataset = load("recordings", file, window=20, sample_rate_hz=wanted_hz)
+    assert any("spans only 5 of their" in note for note in dataset.notes) == is_shortened
+    assert any("above 50 Hz" in caveat.text for caveat in dataset.caveats) == gives_class_away

@@ -1,14 +1,14 @@
 """Read a manifest's recordings, audit their signals, and join them end to end at one rate."""
 
 import hashlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from learning.data.audit.channels import Timeline, passed_over
 from learning.data.audit.undeclared_fills import refuse_fills
-from learning.data.dataset import Ints, Raw
+from learning.data.dataset import Caveat, Ints, Raw
 from learning.data.files import file_notes
 from learning.data.settings import RecordingsSettings
 from learning.data.sources.recordings import signals
@@ -53,6 +53,32 @@ def common_rate(settings: RecordingsSettings, entries: Sequence[Entry]) -> float
             "give its class away; set the rate to which all are resampled",
         )
     return settings.sample_rate_hz or next(iter(rates), None)
+
+
+def rate_notes(entries: Sequence[Entry], rate_hz: float | None, window: int) -> Iterator[str]:
+    """Say so if recordings are resampled upwards, which shortens a window and adds nothing."""
+    lowest = min((entry.sample_rate_hz for entry in entries if entry.sample_rate_hz), default=0)
+    if rate_hz and 0 < lowest < rate_hz:
+        yield (
+            f"Recordings at {lowest:g} Hz are resampled up to {rate_hz:g} Hz, so a window of "
+            f"{window} spans only {window * lowest / rate_hz:.0f} of their samples. "
+            f"Set data.sample_rate_hz to {lowest:g}."
+        )
+
+
+def rate_caveats(entries: Sequence[Entry], rate_hz: float | None) -> Iterator[Caveat]:
+    """Resampling upwards leaves the top of the band empty, and so does not hide a file's rate."""
+    kept: dict[str, set[float]] = {}
+    for entry in entries:
+        if rate_hz and entry.sample_rate_hz:
+            kept.setdefault(entry.label, set()).add(min(entry.sample_rate_hz, rate_hz))
+    if len(set(map(frozenset, kept.values()))) > 1:
+        lowest = min(map(min, kept.values()))
+        yield Caveat(
+            "class and sample rate coincide",
+            f"The classes were recorded at different rates, and only some hold anything above "
+            f"{lowest / 2:g} Hz, so a model can score by recognising the rate, and not the fault.",
+        )
 
 
 def read_joined(

@@ -17,7 +17,13 @@ from learning.data.files import require
 from learning.data.layout import FileLayout
 from learning.data.settings import RecordingsSettings
 from learning.data.sources.recordings import signals
-from learning.data.sources.recordings.joined_signal import JoinedSignal, common_rate, read_joined
+from learning.data.sources.recordings.joined_signal import (
+    JoinedSignal,
+    common_rate,
+    rate_caveats,
+    rate_notes,
+    read_joined,
+)
 from learning.data.sources.recordings.manifest import Entry, read_manifest
 from learning.data.splitting import partition
 from learning.data.splitting.assembly import Placement, assemble, check_classes
@@ -56,7 +62,7 @@ def load(
     rate_hz = common_rate(settings, entries)
     joined = read_joined(settings, entries, rate_hz, labels, normal, audited)
     slot_cell = cells[joined.slot_recording]
-    notes = passed_over_notes(joined.passed_over)
+    notes = [*passed_over_notes(joined.passed_over), *rate_notes(entries, rate_hz, settings.window)]
     if copies := [entries[place].file.name for place in joined.repeated]:
         notes.append(f"Left out as copies of other recordings: {listed(copies)}.")
     split = _unassigned(settings, joined, slot_cell)
@@ -117,7 +123,11 @@ def load(
         dataset,
         files=dict.fromkeys([settings.file, *(entry.file for entry in entries)]),
         reading={**_reading(settings, entries, joined, rate_hz), **dataset.reading},
-        caveats=(*event_caveats(split.cut_for_test(strata), "recording"), *dataset.caveats),
+        caveats=(
+            *rate_caveats(entries, rate_hz),
+            *event_caveats(split.cut_for_test(strata), "recording"),
+            *dataset.caveats,
+        ),
     )
 
 
