@@ -1,4 +1,4 @@
-# Log spectra of UESTC bearings, on the training speeds and on a new one; needs `fetch uestc`.
+# Log spectra of UESTC bearings, on the training speeds and on new ones; needs `fetch uestc`.
 extends: uestc-3
 
 data:
@@ -12,5 +12,6 @@ study:
   cases:
     same_recordings: {}
     held_out: {data.test_conditions: [1000rpm]}
+    held_out_fastest: {data.test_conditions: [1400rpm]}
   vary:
     method: [sketch, centralized]
