@@ -60,6 +60,8 @@ class Training(Settings):
     """Passes over its rows in each of a client's jobs."""
     batch_size: int = Field(64, ge=1, le=65_536)
     """Rows in a training step."""
+    class_balance: float = Field(0, ge=0, le=1)
+    """A class is drawn in proportion to its rows to the power of 1 minus this: at 1, all alike."""
     optimizer: OptimizerName = "adam"
     """The clients' optimiser."""
     learning_rate: float = Field(0.001, gt=0)

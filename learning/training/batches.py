@@ -88,6 +88,15 @@ def _shuffled(rows: int, size: int, steps: int, random: np.random.Generator) -> 
     return order.reshape(-1, size)[:steps]
 
 
+def _rebalanced(
+    labels: Tensor, balance: float, count: int, random: np.random.Generator
+) -> NDArray[np.int64]:
+    """Row numbers, drawn with replacement, so that rare classes come more often."""
+    _, member, sizes = np.unique(labels.numpy(), return_inverse=True, return_counts=True)
+    odds = sizes[member] ** -float(balance)
+    return random.choice(len(labels), count, p=odds / odds.sum())
+
+
 def _columns(rows: Rows, device: torch.device) -> Mapping[str, Tensor]:
     columns = {"x": rows.x, "y": rows.y, **rows.columns}
     if device.type == "cpu":
@@ -108,6 +117,7 @@ class Feed:
         batch_size: int,
         random: Sequence[np.random.Generator],
         device: torch.device,
+        class_balance: float = 0,
     ) -> None:
         self._channels = rows[0].channels
         self._read = reader(rows[0].x, rows[0].scaler, device)
@@ -122,6 +132,8 @@ class Feed:
         offset = 1
         for job, (own, count) in enumerate(zip(rows, steps, strict=True)):
             order = _shuffled(len(own), size, count, random[job])
+            if class_balance and (used := order != PADDING).any():
+                order[used] = _rebalanced(own.y, class_balance, int(used.sum()), random[job])
             index[:count, job] = np.where(order == PADDING, 0, order + offset)
             offset += len(own)
         real = index > 0

@@ -46,6 +46,7 @@ class Planned:
     learning_rate: float
     random: np.random.Generator
     optimizer: Optimizer = field(default_factory=Optimizer)
+    class_balance: float = 0
 
     @cached_property
     def weights(self) -> dict[str, Weights]:
@@ -118,6 +119,7 @@ class Stack:
                 first.batch_size,
                 self._random,
                 device,
+                first.class_balance,
             )
             for name in first.job.streams
         }

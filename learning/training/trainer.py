@@ -143,7 +143,8 @@ class Trainer:
         optimizer = job.optimizer or Optimizer.of(self._training, order.optimizer)
         if job.adam:
             optimizer = replace(optimizer, state=job.adam)
-        return Planned(job, steps, batch_size, float(rate), order.random, optimizer)
+        balance = self._training.class_balance
+        return Planned(job, steps, batch_size, float(rate), order.random, optimizer, balance)
 
     def _stacks(self, plans: dict[int, Planned]) -> Iterator[list[int]]:
         numbers = sorted(plans, key=lambda number: -plans[number].steps)
