@@ -32,6 +32,9 @@ ADDED_COLUMNS = {"clients": {"bytes_across": 0}, "rounds": {"bytes_across": 0}}
 DIRECTIONS = ("down", "up", "across")
 """From a relay to a client, even from the ground; back; and between two clients or two relays."""
 
+FLEET_SHARE = 0.9
+"""The fleet knows a new fault once this share of its platform's satellites do."""
+
 LATENCY_CAUSES = {
     "waiting": "Waiting for contact",
     "queueing": "Queueing",

@@ -65,6 +65,8 @@ def assemble(
         method = replace(method, satellite=method.without_relay)
     if not (sites or method.satellite):
         raise SettingError("groups", f"{method.name} needs a relay; give one group `role: relay`")
+    if dataset.live and not method.satellite:
+        method = replace(method, satellite=method.in_flight)
     if method.training.rounds == "unlimited" and setup.horizon_s == math.inf:
         raise SettingError("duration_h", "missing; unlimited rounds go on until then, so add it")
     if dataset.live and setup.horizon_s == math.inf:

@@ -56,6 +56,7 @@ class Simulation:
         self._flies_on = False
         """Whether the run goes on to the horizon after its method, as a live mission does."""
         self._methods_ending: Ending | None = None
+        self._method_end_s = math.inf
         self._world, self._programs = assemble(setup, trainer, self._start)
         self._env, self._journal = self._world.env, self._world.journal
         self._satellites = list(self._world.satellites.values())
@@ -73,7 +74,9 @@ class Simulation:
         self._flies_on = self._setup.dataset.live is not None
         ending = self._play(show)
         self._trainer.stop.clear()  # jobs that have been charged still owe their results
-        mission = flight.finish(to_the_end=self._env.now >= self._setup.horizon_s)
+        mission = flight.finish(
+            self._method_end_s, to_the_end=self._env.now >= self._setup.horizon_s
+        )
         tables = self._world.network.finish() | mission.tables
         scores, server = observer.finish(), observer.server
         journal.failures.sort(key=lambda failure: failure.time_s)
@@ -130,7 +133,7 @@ class Simulation:
 
     def _end_method(self, ending: Ending) -> None:
         if self._flies_on:
-            self._methods_ending = ending
+            self._methods_ending, self._method_end_s = ending, self._env.now
         else:
             self._result = ending
 

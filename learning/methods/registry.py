@@ -85,6 +85,8 @@ class Method:
     """Given the clients, `training` and `options`, it refuses a run that could not learn."""
     without_relay: Program | None = None
     """What every client runs, in place of the other programs, where there is no relay."""
+    in_flight: Program | None = None
+    """What every client runs beside the relay's program, in a live mission."""
 
 
 def _module(name: str, file: Path | None) -> ModuleType:
@@ -129,4 +131,5 @@ def load_method(name: str, options: Mapping[str, object], training: Training) ->
         file,
         None if file else getattr(module, "check", None),
         getattr(module, "without_relay", None),
+        getattr(module, "in_flight", None),
     )

@@ -60,7 +60,7 @@ class Flight:
             if guard and (yield exchange.charge(satellite, guard.flops, guard.kind, 0)):
                 self._world.observer.deploy_on(satellite, satellite.deployed, guard.value)
 
-    def finish(self, *, to_the_end: bool) -> MissionLog:
+    def finish(self, method_end_s: float, *, to_the_end: bool) -> MissionLog:
         """The logs of a live mission, or empty ones."""
         if self._live is None:
             return MissionLog({}, {})
@@ -72,4 +72,4 @@ class Flight:
                 "no row of the data lies between start and the end of duration_h; move start, or "
                 "set data.arrival: archive to have all rows on board at launch",
             )
-        return mission_log(self._dataset, monitor, self._world.env.now)
+        return mission_log(self._dataset, monitor, self._world.env.now, method_end_s)

@@ -1,7 +1,7 @@
 """A mission's events, alarms and spread of new faults, as tables and as headline figures."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from operator import itemgetter
 from typing import NamedTuple
 
@@ -15,21 +15,23 @@ from constellation_sim.fleet.live.alarms import (
     overlap,
 )
 from constellation_sim.fleet.live.monitor import Knowledge, Monitor
-from constellation_sim.run_format import COLUMNS
+from constellation_sim.run_format import COLUMNS, FLEET_SHARE
 from learning.data.dataset import Dataset
 from learning.data.live import Event
-from learning.units import DAY_S
+from learning.units import DAY_S, HOUR_S
 
-FLEET_SHARE = 0.9
-"""The fleet knows a fault once this share of its platform's satellites do."""
+MOST_NORMAL_IN_ALARM = 0.05
 
 
 class MissionLog(NamedTuple):
     tables: dict[str, pd.DataFrame]
     figures: dict[str, float | None]
+    warnings: tuple[str, ...] = ()
 
 
-def mission_log(dataset: Dataset, monitor: Monitor, end_s: float) -> MissionLog:
+def mission_log(
+    dataset: Dataset, monitor: Monitor, end_s: float, method_end_s: float
+) -> MissionLog:
     assert dataset.live
     live, names = dataset.live, (*dataset.classes, "unknown")
     events, slack_s = live.events(end_s), (ROWS_IN_A_ROW - 1) * live.row_period_s
@@ -70,10 +72,26 @@ def mission_log(dataset: Dataset, monitor: Monitor, end_s: float) -> MissionLog:
         "event_recall": found / len(judged) if len(judged) else None,
         "detection_delay_s": (judged["alarm_s"] - judged["start_s"]).median() if found else None,
         "false_alarms_per_day": false / days if days else None,
+        "normal_share_in_alarm": in_alarm if days else None,
         "fleet_knows_s": _fleet_knows_s(tables["spread"]),
         "event_f05": f_half if len(judged) else None,
     }
-    return MissionLog(tables, figures)
+    unlearnt = sum(method_end_s < event.labelled_s <= end_s for event in events)
+    return MissionLog(tables, figures, tuple(_warnings(in_alarm, unlearnt, method_end_s)))
+
+
+def _warnings(in_alarm: float, unlearnt: int, method_end_s: float) -> Iterator[str]:
+    if unlearnt:
+        yield (
+            f"The method ended at hour {method_end_s / HOUR_S:.1f}, so it learnt nothing from the "
+            f"{unlearnt:,} event(s) labelled later. To let it go on, set training.rounds: "
+            "unlimited and a training.period_h."
+        )
+    if in_alarm > MOST_NORMAL_IN_ALARM:
+        yield (
+            f"An alarm was sounding on {in_alarm:.0%} of the normal rows. One that never stops "
+            "finds every event at once and is never counted as false, so judge by event_f05."
+        )
 
 
 def _spread(

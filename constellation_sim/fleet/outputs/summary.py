@@ -60,6 +60,7 @@ def run_summary(
                 setup.network, setup.constellation.nodes, regional=bool(setup.method.each_relay)
             ),
             *_warnings(outcome),
+            *outcome.mission.warnings,
             *_omissions(setup, outcome, [name for name in names if name not in lost]),
         ],
     }
