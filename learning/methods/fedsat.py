@@ -22,14 +22,15 @@ class LatestUploads:
         """A first upload takes its share from the model, so the initial weights keep none."""
         client = arrival.client
         upload, rows = Update(*arrival.value)
-        if client not in self.previous:
-            self.rows[client.platform] += rows
-        earlier = self.previous[client].weights if client in self.previous else model
+        earlier, earlier_rows = self.previous.get(client, Update(model, 0))
+        self.rows[client.platform] += rows - earlier_rows
         self.previous[client] = Update(upload, rows)
         if self.training.aggregation != "mean":
             own = (own for peer, own in self.previous.items() if peer.platform == client.platform)
             return average(own, self.training)
-        return model + (upload - earlier) * (rows / max(self.rows[client.platform], 1))
+        total = max(self.rows[client.platform], 1)
+        grown = (earlier - model) * ((rows - earlier_rows) / total)  # Rows arrive in a mission.
+        return model + (upload - earlier) * (rows / total) + grown
 
 
 def relay(fleet: Fleet, options: Options) -> Process[None]:

@@ -104,7 +104,10 @@ def specialise(
     for _ in fleet.rounds(phase="phase 2"):
         yield from ledger.teach(task_specific_distillation, lesson_for)
         unseen, seen = ledger.mean_unseen(), ledger.lowest_seen()
-        if reached(unseen, options.unseen_target) and reached(seen, options.seen_target):
+        is_done = reached(unseen, options.unseen_target) and reached(seen, options.seen_target)
+        if (
+            is_done and not fleet.mission.is_live
+        ):  # A mission brings rows that are yet to be learnt.
             break
 
 
