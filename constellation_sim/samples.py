@@ -9,6 +9,7 @@ from constellation_sim.results.checksums import checksum
 from constellation_sim.results.folder import Run
 from constellation_sim.scenario.load import load_scenario
 from learning.data.dataset import Dataset, Holder
+from learning.data.settings import LiveSettings
 from learning.inputs.errors import InputError
 
 SAMPLE_ROWS = 30
@@ -44,6 +45,9 @@ def _dataset(run: Run, scenario_file: Path | str | None) -> Dataset:
         for file in input_files(data):
             if not file.is_file() or checksum(file) not in recorded:
                 raise InputError(f"{file}: is not the file that the run read")
+        if isinstance(data, LiveSettings) and not run.is_live:
+            # Version 0.1 had no `arrival`, even where a table ran past `start`.
+            data = data.model_copy(update={"arrival": "archive"})
         dataset = load_dataset(data, _holders(run), run.summary["seed"], scenario.start)
     if classes_table(dataset).to_numpy().tolist() != run.classes.to_numpy().tolist():
         raise InputError(f"{path}: gives the clients other rows than those in classes.csv")

@@ -14,7 +14,7 @@ from constellation_sim.cli.link_report import (
 from constellation_sim.cli.terminal import MOST_LISTED, named, say, say_table
 from constellation_sim.orbits.constellation import Constellation
 from constellation_sim.reports.run import apart_facts
-from constellation_sim.reports.units import counted, megabytes, rounded
+from constellation_sim.reports.units import counted, duration, megabytes, rounded
 from constellation_sim.scenario.mistakes import short_path
 from constellation_sim.scenario.model import Scenario
 
@@ -35,6 +35,7 @@ def say_check(found: Check, everything: bool) -> None:
         say_orbit_notes(constellation, scenario.horizon_s)
     if found.dataset:
         _say_data(found.dataset, everything)
+        _say_mission(found.dataset, scenario.horizon_s, everything)
     for fact in apart_facts(found.forecast.trained_apart if found.forecast else []):
         say(f"  Note: {fact}")
     if found.connections is not None:
@@ -79,6 +80,20 @@ def _group_rows(scenario: Scenario, constellation: Constellation) -> Iterator[tu
             days = span(f"{min(ages):.1f}", f"{max(ages):.1f}")
             remark = f"element epochs {days} days from the start"
         yield name, group.role, counted(len(nodes), noun), ", ".join(group.platforms), remark
+
+
+def _say_mission(dataset: "Dataset", horizon_s: float, everything: bool) -> None:
+    if not (live := dataset.live):
+        return
+    events = live.events(horizon_s)
+    new = [dataset.classes[event.label] for event in events if event.label in live.new_classes]
+    say(
+        f"\nThe mission is live: the training rows above are its archive, and each client records a"
+        f" row every {duration(live.row_period_s)}.\n  It has {counted(len(events), 'event')}, "
+        + (f"{len(new):,} of new faults: " if new else "and no new fault")
+        + f"{named(list(dict.fromkeys(new)), everything)}."
+        "\n  What follows rehearses the archive alone, so it leaves out what later rows cause."
+    )
 
 
 def _say_data(dataset: "Dataset", everything: bool) -> None:

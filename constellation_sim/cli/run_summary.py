@@ -5,6 +5,7 @@ from typing import Any
 
 from constellation_sim.cli.terminal import named, say, say_table, say_where
 from constellation_sim.fleet.progress import Progress
+from constellation_sim.reports.mission import operators_answers
 from constellation_sim.reports.run import across_words, apart_facts
 from constellation_sim.reports.units import counted, duration, megabytes, percent
 from constellation_sim.results.folder import Run
@@ -46,7 +47,8 @@ def say_summary(run: Run) -> None:
     )
     if summary["stop_reason"] != "finished" and summary.get("stop_detail"):
         say(summary["stop_detail"])
-    say_table([*_score_rows(summary), *_cost_rows(run), *_note_rows(summary)], text_columns=2)
+    rows = [*operators_answers(run).items(), *_score_rows(summary), *_cost_rows(run)]
+    say_table([*rows, *_note_rows(summary)], text_columns=2)
     say_where(run.folder)
 
 

@@ -1,10 +1,11 @@
 """What the report of one run says: the answer first, then what it rests on."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
 import pandas as pd
 
+from constellation_sim.reports.mission import mission_headlines, operators_answers, spread_by_fault
 from constellation_sim.reports.page import Page, Picture, Section, Table, render
 from constellation_sim.reports.units import (
     counted,
@@ -26,6 +27,8 @@ CAPTIONS = {
     "timeline": "In each lane, uploads and traffic across (between two clients or two relays) are"
     " at the top, training in the middle and downloads at the bottom. Short marks are widened so"
     " that they show. Scores along the way come from a sample of the test rows.",
+    "spread": "Of the satellites of the platforms that a fault has struck. One knows it from when it"
+    " names 80% of the fault's held-out rows for good.",
     "confusion": "The server's final model on the test rows. Each row adds up to 100%.",
 }
 _MOST_ROWS = 200
@@ -46,8 +49,8 @@ def run_report(run: Run, images: Mapping[str, bytes]) -> str:
         title=f"{summary['method']} on {summary['name']}",
         subtitle=f"{counted(len(run.clients), 'client')} · {network} · seed {summary['seed']}",
         caveats=run.caveats,
-        answer=_answer(summary),
-        headlines=_headlines(summary),
+        answer=" ".join(operators_answers(run).values()) or _answer(summary),
+        headlines=mission_headlines(run) if run.is_live else _headlines(summary),
         facts=[
             data_fact([run]),
             raw_rows_fact(summary.get("raw_rows_sent") or 0),
@@ -56,6 +59,7 @@ def run_report(run: Run, images: Mapping[str, bytes]) -> str:
         warnings=_warnings(run),
         sections=[
             Section("About the data", summary.get("data_notes") or []),
+            Section("The mission", [*picture("spread"), *_mission(run)]),
             Section("Timeline", [*picture("timeline"), explorer(run)]),
             Section("What the run waited for", waits(run)),
             Section("Scores", [*_scores(summary), *picture("confusion")]),
@@ -150,6 +154,31 @@ def _warnings(run: Run) -> list[str]:
         if names := summary.get(key):
             warnings.append(f"{label}: {first_names(names, _MOST_NAMES)}.")
     return warnings + list(summary.get("warnings") or [])
+
+
+def _mission(run: Run) -> Iterator[Table]:
+    if not run.is_live:
+        return
+    columns: _Columns = {
+        "fault": ("New fault", str),
+        "onset_s": ("First onset", duration),
+        "labelled_s": ("First label", duration),
+        "satellites": ("Satellites", rounded),
+        "knowing": ("That know it", rounded),
+        "recall": ("Mean recall", percent),
+    }
+    if len(run.spread):
+        yield _table(spread_by_fault(run), columns, text_columns=1)
+    columns = {
+        "node": ("Satellite", str),
+        "fault": ("Fault", str),
+        "start_s": ("Onset", duration),
+        "alarm_s": ("Alarm after", duration),
+        "named_s": ("Named after", duration),
+    }
+    if len(events := run.events):
+        delays = {name: events[name] - events["start_s"] for name in ("alarm_s", "named_s")}
+        yield _table(events.assign(**delays), columns, 2, f"Events: {len(events):,}")
 
 
 def _scores(summary: Mapping[str, Any]) -> list[Table]:

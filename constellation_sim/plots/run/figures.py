@@ -8,6 +8,7 @@ from constellation_sim.plots.registry import FolderKind
 from constellation_sim.plots.run.globe import globe
 from constellation_sim.plots.run.matrices import client_classes, confusion
 from constellation_sim.plots.run.samples import projection, signals
+from constellation_sim.plots.run.spread import spread
 from constellation_sim.plots.run.timeline import timeline
 from constellation_sim.plots.run.traffic import latency, throughput
 from constellation_sim.reports.run import CAPTIONS, run_report
@@ -25,6 +26,7 @@ RUN = FolderKind(
     open=open_to_draw,
     figures={
         "timeline": timeline,
+        "spread": spread,
         **{f"accuracy_{cost}": partial(run_accuracy, cost=cost) for cost in COSTS},
         "latency": latency,
         "throughput": throughput,

@@ -22,6 +22,7 @@ from constellation_sim.plots.run.enlargement import (
     draw_enlargement,
 )
 from constellation_sim.plots.run.lanes import LAYERS, assign_lanes, draw_lanes
+from constellation_sim.plots.run.marks import MARKS, draw_marks, moments
 from constellation_sim.plots.run.timeline_page import Contents, lay_out
 from constellation_sim.plots.run.traffic import moved_bytes
 from constellation_sim.plots.style import legend_shape, shortened, size_in, text_width_in
@@ -57,7 +58,7 @@ def timeline(run: Run, options: Options) -> Drawing:
     curves, phases = run_curves(run, options.score), _phases(run, clock)
     chosen = {
         name: spans.where(lanes.of_node[spans.lane] >= 0).within(*range_s)
-        for name, spans in layers.items()
+        for name, spans in (layers | moments(run)).items()
     }
     contents = Contents(
         lanes=lanes,
@@ -69,7 +70,9 @@ def timeline(run: Run, options: Options) -> Drawing:
     panels = lay_out(run, options.width_in, contents)
     shared = [panels.lanes, panels.scores, panels.traffic]
     _time_axis(shared, clock)
-    draw_lanes(panels.lanes, lanes, {name: _in_units(s, clock) for name, s in chosen.items()})
+    placed = {name: _in_units(spans, clock) for name, spans in chosen.items()}
+    draw_lanes(panels.lanes, lanes, {name: placed[name] for name in layers})
+    draw_marks(panels.lanes, lanes, {name: placed[name] for name in MARKS if name in placed})
     _draw_scores(panels.scores, curves, clock)
     _draw_traffic(panels.traffic, run, clock)
     _mark_phases(shared, phases, clock)

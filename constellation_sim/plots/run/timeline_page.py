@@ -4,11 +4,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
 from constellation_sim.plots.run.lanes import LAYERS, NAME_SIZE, Lanes
+from constellation_sim.plots.run.marks import MARKS
 from constellation_sim.plots.style import (
     add_axes_in,
     add_text_in,
@@ -32,6 +34,7 @@ class Contents:
     lanes: Lanes
     enlarged_lanes: Lanes | None
     layers: Sequence[str]
+    """The activities and the marks that are drawn."""
     curve_labels: Sequence[str]
     has_phases: bool
 
@@ -81,14 +84,18 @@ def lay_out(run: Run, width_in: float, contents: Contents) -> Panels:
     return Panels(figure, lanes, scores, traffic, rest[0] if rest else None)
 
 
-def _legend_entries(contents: Contents) -> tuple[list[Patch], list[str]]:
-    layers = [LAYERS[name] for name in contents.layers]
+def _legend_entries(contents: Contents) -> tuple[list[Artist], list[str]]:
+    layers = [LAYERS[name] for name in contents.layers if name in LAYERS]
+    marks = [MARKS[name] for name in contents.layers if name in MARKS]
     layers = [
         *(one for one in layers if one.stripe is not None),
         *(one for one in reversed(layers) if one.stripe is None),
     ]
-    keys = [Patch(facecolor=layer.colour, alpha=layer.alpha, linewidth=0) for layer in layers]
-    labels = [layer.label for layer in layers]
+    keys: list[Artist] = [
+        Patch(facecolor=layer.colour, alpha=layer.alpha, linewidth=0) for layer in layers
+    ]
+    keys += [mark.line() for mark in marks]
+    labels = [layer.label for layer in layers] + [mark.label for mark in marks]
     if (sharing := contents.lanes.sizes.max()) > 1:
         return [*keys, Patch(visible=False)], [*labels, f"({sharing:,} nodes a lane)"]
     return keys, labels

@@ -25,6 +25,7 @@ CAPTIONS = {
     " if it is so under any seed.",
     "heatmap": "Means over seeds.",
     "methods": "Final scores. Bars are means, and dots are seeds.",
+    "spread": "Of all seeds' satellites on the platforms that a new fault has struck.",
     "pareto": "No setting is both cheaper and better than one on the front. Whiskers are one"
     " standard deviation over seeds.",
     "accuracy_mb": f"Against the bytes on all hops. {_BANDS}",
@@ -64,6 +65,7 @@ def study_report(study: Study, images: Mapping[str, bytes]) -> str:
             Section(
                 "Across the varied keys", [] if study.findings else pictures("sweep", "heatmap")
             ),
+            Section("How new faults spread", pictures("spread")),
             Section("Reaching the target", table("target")),
             Section(
                 "Learning curves", pictures("accuracy_mb", "accuracy_hours", "accuracy_rounds")
