@@ -125,6 +125,8 @@ def send_models(fleet: Fleet, models: dict[str, Weights], owed: set[Peer]) -> Pr
     """Wait only for the first receipt. Gives those whom a model, now or earlier, did not reach."""
     for client in filter(owed.__contains__, fleet.clients):
         fleet.send(client, adopt, models[client.platform])
+    if owed:
+        fleet.deploy(models)
     missed, timeout_s = set(), HOUR_S if owed else 0
     while reply := (yield fleet.receive(timeout_s)):
         timeout_s = 0
@@ -151,7 +153,6 @@ def keep_training(fleet: Fleet, options: Options) -> Process[None]:
         for platform in sorted(due):
             rows = Rows.joined(pools[platform])
             models[platform] = (yield retraining(fleet, models[platform], rows, options)).weights
-            fleet.deploy(models)
         owed |= {client for client in fleet.clients if client.platform in due}
         owed = yield from send_models(fleet, models, owed)
 

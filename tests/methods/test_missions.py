@@ -13,8 +13,9 @@ from learning.methods.fedsat import LatestUploads
 from learning.methods.registry import BUILT_IN
 from learning.training.batches import Feed
 from learning.training.inference import CPU
-from tests.fleet.stream import NEW, Stream, event
-from tests.fleet.test_live import FIRST, fly
+from tests.fleet.bench import simulate
+from tests.fleet.stream import NEW, Stream, event, mission
+from tests.fleet.test_live import FIRST, PERIODIC, SECOND, fly
 
 BRIEF = {
     "centralized": {"least_steps": 100, "relay_learning_rate": 0.03},
@@ -65,6 +66,23 @@ def test_centralized_sends_each_event_at_its_label_and_a_model_back(retrain_on, 
     assert (sent["sat-2"], sent["sat-1"]) == (models, 1)  # The other platform has no news.
     assert run.spread["known_s"].tolist() == [FIRST.labelled_s] * 2
     assert run.summary["warnings"] == []
+
+
+def test_the_guard_lets_a_new_fault_be_named_however_far_out_it_lies():
+    def far(x, y):
+        return x + np.float32(40) * (y == NEW)[:, None]
+
+    class Far(Stream):
+        def chunk(self, number):
+            return [rows._replace(x=far(rows.x, rows.y)) for rows in super().chunk(number)]
+
+    data = mission(Far([FIRST, SECOND]))
+    for platform in data.platforms.values():
+        platform.test.x[:] = far(platform.test.x, platform.test.y)
+    options = BRIEF["centralized"]
+    run = simulate("centralized", options, dataset=data, timed=True, horizon_h=5, **PERIODIC)
+    assert run.spread["recall"].tolist() == [1, 1]
+    assert run.events["named_s"].iloc[1] == SECOND.start_s + 20
 
 
 def test_a_method_that_ends_before_a_label_is_warned_of():

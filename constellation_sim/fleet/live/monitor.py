@@ -17,9 +17,10 @@ from constellation_sim.fleet.steps import ClientState
 from constellation_sim.network.network import CommunicationNetwork
 from learning.data.dataset import Dataset, Float32s, Ints
 from learning.data.live import Chunk
-from learning.guard import Guard, final_answers
+from learning.guard import UNKNOWN, Guard, final_answers
 from learning.inputs.errors import SettingError
 from learning.mission import Mission
+from learning.models.mixtures import Mixtures
 from learning.training.trainer import Trainer
 from learning.weights import Weights
 
@@ -58,6 +59,7 @@ class Monitor:
         """For each client, by new fault."""
         self._satellites, self._network, self._normal = satellites, network, dataset.normal
         self._trainer, self._mission = trainer, mission
+        self._new_classes = dataset.live.new_classes
         self._deployments: list[list[Deployment]] = [[] for _ in satellites]
         self._judged = [0] * len(satellites)
         self._held_out: dict[str, tuple[Float32s, Ints]] = {}
@@ -127,5 +129,14 @@ class Monitor:
             if guard is None:
                 return np.full(len(x), self._normal)
             weights = guard.densities
-        found = final_answers(weights, guard, torch.from_numpy(x), satellite.rows.channels)
-        return found.labels.numpy()
+        rows, channels = torch.from_numpy(x), satellite.rows.channels
+        labels = final_answers(weights, guard, rows, channels).labels.numpy()
+        if guard and (doubted := np.flatnonzero(labels == UNKNOWN)).size:
+            # The scaler never saw a new fault, so its rows may lie at any distance. Only a guard
+            # with a density of that fault can tell that a row is not one of them.
+            own = final_answers(weights, None, rows[doubted], channels).labels.numpy()
+            mixtures = guard.densities.network
+            assert isinstance(mixtures, Mixtures)
+            stands = np.isin(own, self._new_classes) & (np.array(mixtures.components)[own] == 0)
+            labels[doubted[stands]] = own[stands]
+        return labels
