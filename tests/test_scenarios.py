@@ -16,6 +16,15 @@ TINY = {f"platforms.{name}.hidden": [16] for name in ("small", "large", "relay")
     "methods.sketch.steps": 20,
     "methods.sketch.min_rows": 5,
 }
+SHORT_MISSION = {
+    "duration_h": 1.5,
+    "groups.sat.walker": {"planes": 2, "per_plane": 2},
+    "data.faults_per_client": [5, 6],
+    "data.new_faults": ["wheel_1_friction"],
+    "data.events": [],
+    "training.rounds": "unlimited",
+    "methods.centralized.least_steps": 20,
+}
 
 
 @pytest.fixture
@@ -36,6 +45,8 @@ def test_a_shipped_scenario_passes_check_and_runs_or_names_its_download(name, co
         assert "constellation-sim fetch" in checked.err
         return
     smaller = BRIEF | FEW_ROWS | TINY
+    if name.endswith("-mission"):
+        smaller |= SHORT_MISSION
     if name == "starlink-shell":
         smaller["groups.sat.walker.planes"] = 6
     assert command("check", name, *(f"--set={k}={v}" for k, v in smaller.items())).status == 0
@@ -48,6 +59,8 @@ def test_each_case_of_a_shipped_study_runs(name, run):
     for point in first_of_each_case.values():
         method = point.scenario.method
         short = {f"methods.{method}.relay_steps": 20} if method.startswith(("afdl", "ref")) else {}
+        if name.endswith("-mission"):
+            short |= SHORT_MISSION
         scenario = point.scenario.with_changes(BRIEF | FEW_ROWS | TINY | short)
         assert run(scenario).summary["stop_reason"] == "finished", point.values
 

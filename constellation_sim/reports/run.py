@@ -27,8 +27,8 @@ CAPTIONS = {
     "timeline": "In each lane, uploads and traffic across (between two clients or two relays) are"
     " at the top, training in the middle and downloads at the bottom. Short marks are widened so"
     " that they show. Scores along the way come from a sample of the test rows.",
-    "spread": "Of the satellites of the platforms that a fault has struck. One knows it from when it"
-    " names 80% of the fault's held-out rows for good.",
+    "spread": "Of the satellites of the platforms that a fault has struck. One knows it from when"
+    " it names 80% of the fault's held-out rows for good.",
     "confusion": "The server's final model on the test rows. Each row adds up to 100%.",
 }
 _MOST_ROWS = 200

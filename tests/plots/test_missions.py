@@ -96,7 +96,8 @@ def test_a_folder_from_before_arrival_existed_still_shows_its_data(scenario, tmp
     archived = sim.load_scenario(scenario, {"data.arrival": "archive", "training.rounds": 1})
     run = sim.run_scenario(archived, tmp_path, workers=1, figures=False)
     saved = tmp_path / "scenario.yaml"
-    assert "  arrival: archive\n" in (text := saved.read_text())
+    text = saved.read_text()
+    assert "  arrival: archive\n" in text
     saved.write_text(text.replace("  arrival: archive\n", ""))
     write_summary(tmp_path, run.summary)
     assert set(sim.open_run(tmp_path).samples["class"]) == {"normal", "leak"}
