@@ -14,7 +14,9 @@ _METHODS = {
     "afdl_m1": "AFDL-M1",
     "afdl_m2": "AFDL-M2",
     "afdl_m3": "AFDL-M3",
+    "afdl_regional": "AFDL, regional",
     "centralized": "Centralised",
+    "fedadam": "FedAdam",
     "fedadv_id": "FedAdv_ID",
     "fedasync": "FedAsync",
     "fedavg": "FedAvg",
@@ -31,6 +33,7 @@ _METHODS = {
     "hierfavg": "HierFAVG",
     "local": "Local",
     "reference_only": "Reference only",
+    "scaffold": "SCAFFOLD",
     "sketch": "Sketch",
     "wafedl": "WAFedL",
 }
