@@ -20,6 +20,7 @@ SHORT_MISSION = {
     "duration_h": 1.5,
     "groups.sat.walker": {"planes": 2, "per_plane": 2},
     "data.faults_per_client": [5, 6],
+    "data.rows_per_client": 600,
     "data.new_faults": ["wheel_1_friction"],
     "data.events": [],
     "training.rounds": "unlimited",

@@ -17,10 +17,10 @@ from constellation_sim.fleet.steps import ClientState
 from constellation_sim.network.network import CommunicationNetwork
 from learning.data.dataset import Dataset, Float32s, Ints
 from learning.data.live import Chunk
+from learning.densities.mixtures import Mixtures
 from learning.guard import UNKNOWN, Guard, final_answers
 from learning.inputs.errors import SettingError
 from learning.mission import Mission
-from learning.models.mixtures import Mixtures
 from learning.training.trainer import Trainer
 from learning.weights import Weights
 
