@@ -1,22 +1,27 @@
-# A mission in flight: four faults that are new to the fleet strike once, and a day later again.
+# A mission in flight: four faults that are new to the fleet strike once, and later again.
 extends: afdl-relay
+start: 2027-01-01T00:00:00Z
 duration_h: 36
+
+platforms: {relay: {compute_gflops: 100}}
+groups: {relay: {orbits: [{altitude_km: 8062, inclination_deg: 45}]}}
+links: {access: {rate_mbps: 0.25, acquisition_s: 30, terminals: {sat: 1}}}
 
 data:
   arrival: live             # `rows_per_client` counts the rows from before launch
   history: 64               # samples, or 32 s
   label_delay_h: 0.5
   events_per_day: 1         # of the other faults, on each satellite
-  new_faults: [wheel_1_friction, tracker_2_delay, gyro_2_scale, wheel_4_lost_torque]
+  new_faults: [wheel_1_friction, gyro_2_scale, tracker_2_delay, wheel_4_lost_torque]
   events:                   # a fault returns on another satellite of the same platform
-    - {node: sat-2, fault: wheel_1_friction, start_h: 5}
-    - {node: sat-11, fault: tracker_2_delay, start_h: 8}
-    - {node: sat-20, fault: gyro_2_scale, start_h: 11}
-    - {node: sat-29, fault: wheel_4_lost_torque, start_h: 14}
-    - {node: sat-24, fault: wheel_1_friction, start_h: 26}
-    - {node: sat-17, fault: tracker_2_delay, start_h: 29}
-    - {node: sat-8, fault: gyro_2_scale, start_h: 32}
-    - {node: sat-5, fault: wheel_4_lost_torque, start_h: 35}
+    - {node: sat-4, fault: wheel_1_friction, start_h: 4}
+    - {node: sat-9, fault: tracker_2_delay, start_h: 8}
+    - {node: sat-18, fault: gyro_2_scale, start_h: 12}
+    - {node: sat-27, fault: wheel_4_lost_torque, start_h: 16}
+    - {node: sat-22, fault: wheel_1_friction, start_h: 28}
+    - {node: sat-31, fault: tracker_2_delay, start_h: 30}
+    - {node: sat-0, fault: gyro_2_scale, start_h: 32}
+    - {node: sat-13, fault: wheel_4_lost_torque, start_h: 34}
 
 method: sketch
 training: {rounds: unlimited, period_h: 1, clients_per_round: null}

@@ -33,6 +33,5 @@ method: sketch
 training: {rounds: unlimited, period_h: 1}
 
 methods:
-  centralized: {class_balance: 1}
   fedavg: {class_balance: 1}
   afdl: {class_balance: 1, phase1_share: 0.1}
