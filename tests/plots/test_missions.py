@@ -10,9 +10,10 @@ import constellation_sim as sim
 from constellation_sim.plots.options import Options
 from constellation_sim.plots.run.spread import share_steps
 from constellation_sim.plots.study.spread import study_spread
+from constellation_sim.plots.style import styled
 from constellation_sim.results.folder import write_summary
 from learning import InputError
-from tests.plots.legibility import texts
+from tests.plots.legibility import flaws, texts
 from tests.plots.made_up import made_up_run
 
 SCENARIO = """
@@ -68,6 +69,8 @@ def test_a_missions_run_opens_with_four_answers_and_draws_its_moments(scenario, 
     assert moments["knows"] == [["sat-0", "sat-1"], [7200, 7200]]
     spread = pd.read_csv(tmp_path / "run" / "figures" / "spread.csv")
     assert spread.to_numpy().tolist() == [["leak", 2, 1], ["leak", 5, 1]]
+    for name in ("timeline", "spread"):
+        assert flaws(sim.figure(tmp_path / "run", name, width_in=3.5)) == []
 
 
 def test_check_says_that_a_mission_is_live(scenario, command):
@@ -80,7 +83,9 @@ def test_a_studys_spread_has_a_line_for_each_method(scenario, tmp_path):
     changes = {"study": {"seeds": 1, "vary": {"method": ["centralized", "local"]}}}
     changes |= {"training.learning_rate": 0.03, "training.epochs": 10}
     study = sim.run_study(sim.load_scenario(scenario, changes), tmp_path, workers=1, figures=False)
-    drawing = study_spread(study, Options())
+    with styled(None):
+        drawing = study_spread(study, Options(width_in=3.5))
+        assert flaws(drawing.figure) == []
     last = drawing.numbers().groupby("contender").last()
     assert last["share"].to_dict() == {"Centralised": 1, "Local": 0.5}
     assert last["hours"].tolist() == [3, 3]

@@ -49,7 +49,7 @@ def test_the_report_holds_the_same_timeline_and_no_markup_from_names(drawn):
 def test_a_browser_shows_every_figure_and_asks_for_nothing(drawn, tmp_path):
     seen = visit(drawn[0] / "report.html", tmp_path)
     assert (seen.requests, seen.scripts) == ([], 0)
-    assert seen.image_widths == [1400] * len(RUN.report_figures)
+    assert seen.image_widths == [1400] * len(set(RUN.report_figures) - {"spread"})
     assert seen.text.startswith(f"afdl on {MARKUP}")
     assert "87.5% accuracy, after moving 18 MB in 4 h" in seen.text[:400]
 

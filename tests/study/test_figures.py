@@ -19,7 +19,7 @@ from tests.study.builders import made_up_study
 
 MARKUP = '<script>document.write("ran")</script><img src="missing.png">$x^$'
 COLUMN_IN = 3.3
-OF_ANY_STUDY = [name for name in STUDY.figures if name not in ("sweep", "heatmap")]
+OF_ANY_STUDY = [name for name in STUDY.figures if name not in ("sweep", "heatmap", "spread")]
 
 
 @pytest.fixture(scope="module")
