@@ -11,13 +11,16 @@ from safetensors import SafetensorError
 from safetensors.torch import load_file, save
 
 from learning.data.dataset import Dataset, Scaler
+from learning.data.splitting.partition import NORMAL_NAMES
 from learning.densities.mixtures import Mixtures
+from learning.guard import Guard
 from learning.inputs.errors import InputError
-from learning.inputs.names import quoted
+from learning.inputs.names import plain, quoted
 from learning.models.convolutional import Cnn
 from learning.models.networks import Mlp, Network
 from learning.models.user_network import UserNetwork
 from learning.preloaded import with_frozen_layers
+from learning.saved_guards import Guards
 from learning.weights import Weights
 
 INDEX = "models.json"
@@ -50,9 +53,16 @@ class SavedModel(BaseModel):
     """The names of its inputs. A model saved without them reads its platform's in order."""
 
 
+class SavedGuard(BaseModel):
+    model: int = Field(ge=0)
+    """Its densities, which are saved as any model is."""
+    limit: FiniteFloat = Field(gt=0)
+
+
 class SavedClient(BaseModel):
     platform: str
     model: int = Field(ge=0)
+    guard: SavedGuard | None = None
 
 
 class Index(BaseModel):
@@ -64,7 +74,26 @@ class Index(BaseModel):
     models: list[SavedModel]
     relay: dict[str, int]
     """The relay's model for each platform, if the method has one."""
+    relay_guards: dict[str, SavedGuard | None] = Field(default_factory=dict)
     clients: dict[str, SavedClient]
+    normal: int | None = Field(default=None, ge=0)
+    labelled: bool = True
+
+    @property
+    def unknown(self) -> str:
+        """The name of the guard's answer, which no class has."""
+        name = "unknown"
+        while plain(name) in map(plain, self.classes):
+            name = f"new {name}"
+        return name
+
+    @model_validator(mode="after")
+    def _finds_the_normal_class(self) -> Self:
+        """Version 0.1 saved only the names, with the normal class first."""
+        is_named = any(plain(name) in NORMAL_NAMES for name in self.classes[:1])
+        if "normal" not in self.model_fields_set and is_named:
+            self.normal = 0
+        return self
 
     @model_validator(mode="after")
     def _knows_its_platforms(self) -> Self:
@@ -78,10 +107,20 @@ def model_file(folder: Path, number: int) -> Path:
 
 
 def save_models(
-    folder: Path, dataset: Dataset, server: Mapping[str, Weights], clients: Sequence[Weights]
+    folder: Path,
+    dataset: Dataset,
+    server: Mapping[str, Weights],
+    clients: Sequence[Weights],
+    guards: Guards | None = None,
 ) -> None:
+    guards = guards or Guards({}, [None] * len(clients))
     folder.mkdir()
-    numbers = {w: number for number, w in enumerate(dict.fromkeys([*server.values(), *clients]))}
+    densities = [guard.densities for guard in (*guards.relay.values(), *guards.clients) if guard]
+    numbers = {w: n for n, w in enumerate(dict.fromkeys([*server.values(), *clients, *densities]))}
+
+    def saved(guard: Guard | None) -> SavedGuard | None:
+        return SavedGuard(model=numbers[guard.densities], limit=guard.limit) if guard else None
+
     models = [with_frozen_layers(weights) for weights in numbers]
     for number, weights in enumerate(models):
         tensors = {name: tensor.clone() for name, tensor in weights.tensors().items()}
@@ -100,10 +139,13 @@ def save_models(
         },
         models=[_described(weights.network) for weights in models],
         relay={platform: numbers[weights] for platform, weights in server.items()},
+        relay_guards={platform: saved(guard) for platform, guard in guards.relay.items()},
         clients={
-            data.name: SavedClient(platform=data.platform, model=numbers[weights])
-            for data, weights in zip(dataset.clients, clients, strict=True)
+            data.name: SavedClient(platform=data.platform, model=numbers[weights], guard=saved(own))
+            for data, weights, own in zip(dataset.clients, clients, guards.clients, strict=True)
         },
+        normal=dataset.normal,
+        labelled=dataset.labelled,
     )
     (folder / INDEX).write_text(index.model_dump_json(indent=1), "utf-8")
 
