@@ -29,4 +29,4 @@ training: {rounds: unlimited, period_h: 1, clients_per_round: null}
 methods:                    # a new fault has 17 rows among 3,000, on one satellite
   centralized: {class_balance: 1}
   fedavg: {class_balance: 1}
-  afdl: {class_balance: 1, phase1_share: 0.1}
+  afdl: {phase1_share: 0.1}

@@ -34,4 +34,4 @@ training: {rounds: unlimited, period_h: 1}
 
 methods:
   fedavg: {class_balance: 1}
-  afdl: {class_balance: 1, phase1_share: 0.1}
+  afdl: {phase1_share: 0.1}
