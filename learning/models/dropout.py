@@ -39,6 +39,11 @@ class Noise(list[np.random.Generator]):
         self._taken += 1
         return h * kept.to(h.dtype).mul_(256 / (256 - threshold))
 
+    def mask_rows(self, rows: int) -> Sequence[int]:
+        """How many rows each job draws for, given a tensor with so many."""
+        # A loss may join batches into one tensor, which is then longer than any of them.
+        return [rows] * len(self) if rows > max(self._batch_rows) else self._batch_rows[: len(self)]
+
     def rewind(self) -> None:
         """Call it as a step begins."""
         self._taken = 0
@@ -51,10 +56,8 @@ class Noise(list[np.random.Generator]):
         """One raw random byte an entry is ten times as fast as PyTorch's way."""
         jobs, rows, width = shape
         kept = np.zeros((jobs, rows * width), np.bool_)
-        # A loss may join batches into one tensor, which is then longer than any of them.
-        joined = rows > max(self._batch_rows)
-        for mask, stream, own_rows in zip(kept, self, self._batch_rows[:jobs], strict=True):
-            entries = width * (rows if joined else own_rows)
+        for mask, stream, own_rows in zip(kept, self, self.mask_rows(rows), strict=True):
+            entries = width * own_rows
             noise = stream.bit_generator.random_raw(-(-entries // 8)).view(np.uint8)
             used = min(entries, len(mask))
             np.greater_equal(noise[:used], threshold, out=mask[:used])

@@ -72,12 +72,15 @@ class Network(ABC):
         The names of its inputs. Without them, it reads the columns of any rows in order.
     stackable
         Whether several jobs can run as one stack.
+    replayable
+        Whether its pass draws and decides nothing in Python, so that a GPU may replay it.
     """
 
     inputs: int
     classes: int
     channels: Channels
     stackable: bool
+    replayable = False
 
     @property
     @abstractmethod
@@ -252,6 +255,7 @@ class Mlp(Network):
     batch_norm: bool = False
     channels: Channels = ()
     stackable = True
+    replayable = True
 
     @property
     def _dense_inputs(self) -> int:

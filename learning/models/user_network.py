@@ -1,41 +1,27 @@
 """A user's own `nn.Module`, behind the interface of the built-in networks."""
 
-import threading
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, nullcontext
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
 import torch
 from torch import Tensor, nn
-from torch.nn import functional
 from torch.nn.modules.batchnorm import _BatchNorm
 from torch.nn.parameter import is_lazy
-from torch.overrides import TorchFunctionMode
+from torch.utils._python_dispatch import TorchDispatchMode
+from torch.utils.flop_counter import flop_registry
 
 from learning.inputs.code import blaming, load_module
 from learning.inputs.errors import InputError
 from learning.models.channels import Channels
+from learning.models.draws import drawing_from, generator
 from learning.models.networks import Entry, Network, Output, Pass
+from learning.models.user_module import UserModule
 from learning.seeds import stream
 
-# Layers draw from PyTorch's global generator, and a module runs with one job's weights at a time.
-_TURN = threading.RLock()
 _PROBE_ROWS = 2
-_DROPOUTS = (functional.dropout, functional.dropout1d, functional.dropout2d, functional.dropout3d)
-
-
-@contextmanager
-def _seeded(seed: int) -> Iterator[None]:
-    with _TURN:
-        state = torch.get_rng_state()
-        torch.default_generator.manual_seed(seed)
-        try:
-            yield
-        finally:
-            torch.set_rng_state(state)
 
 
 def _unshaped(module: nn.Module) -> list[str]:
@@ -43,22 +29,20 @@ def _unshaped(module: nn.Module) -> list[str]:
     return [name for name, tensor in tensors if is_lazy(tensor)]
 
 
-class _CpuMasks(TorchFunctionMode):
-    """Dropout takes the masks that it would draw on the CPU. A GPU's generator gives others."""
+class _FlopCounter(TorchDispatchMode):
+    """By PyTorch's formulas. Its own counter would import its compiler, which takes a second."""
 
-    def __torch_function__(
-        self,
-        func: Callable[..., Any],
-        types: object,
-        args: Sequence[Any] = (),
-        kwargs: Mapping[str, Any] | None = None,
-    ) -> Any:
-        kwargs = kwargs or {}
-        if func not in _DROPOUTS or not kwargs["training"]:
-            return func(*args, **kwargs)
-        (h,) = args
-        mask = func(torch.ones_like(h, device="cpu"), **kwargs).to(h.device)
-        return h.mul_(mask) if kwargs["inplace"] else h * mask
+    flops = 0
+
+    @classmethod
+    def _should_skip_dynamo(cls) -> bool:
+        return False
+
+    def __torch_dispatch__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        result = func(*args, **(kwargs or {}))
+        if formula := flop_registry.get(func.overloadpacket):
+            self.flops += formula(*args, **(kwargs or {}), out_val=result)
+        return result
 
 
 @dataclass(frozen=True)
@@ -69,10 +53,12 @@ class UserNetwork(Network):
     inputs: int
     classes: int
     channels: Channels = ()
-    stackable = False
 
     def _built(self, seed: int) -> nn.Module:
-        with _seeded(int(stream(seed, "weights").integers(2**32))), blaming(self.file):
+        with (
+            drawing_from(generator(int(stream(seed, "weights").integers(2**32)))),
+            blaming(self.file),
+        ):
             module = load_module(self.file, "network").network(self.inputs, self.classes)
             if not isinstance(module, nn.Module):
                 raise InputError(f"{self.file}: `network` must return a torch.nn.Module")
@@ -99,28 +85,25 @@ class UserNetwork(Network):
     @cached_property
     def layout(self) -> Mapping[str, Entry]:
         module = self._module
-        with _TURN:
-            norms = {name for name, part in module.named_modules() if isinstance(part, _BatchNorm)}
-            entries = {
-                name: Entry(tuple(t.shape), t.requires_grad, name.rpartition(".")[0] in norms)
-                for name, t in (*module.named_parameters(), *module.named_buffers())
-                if name not in self._counters
-            }
+        norms = {name for name, part in module.named_modules() if isinstance(part, _BatchNorm)}
+        entries = {
+            name: Entry(tuple(t.shape), t.requires_grad, name.rpartition(".")[0] in norms)
+            for name, t in (*module.named_parameters(), *module.named_buffers())
+            if name not in self._counters
+        }
         return dict(sorted(entries.items(), key=lambda named: not named[1].trainable))
 
     @cached_property
     def _probe(self) -> tuple[int, int]:
         """The feature width and the FLOPs a row, from one pass over zeros."""
-        from torch.utils.flop_counter import FlopCounterMode
-
         module = self._built(0).eval()
-        with _seeded(0), FlopCounterMode(display=False) as counter:
+        with drawing_from(generator(0)), _FlopCounter() as counter:
             output = module(torch.zeros(_PROBE_ROWS, self.inputs))
         match output:
             case (Tensor(ndim=2) as features, Tensor() as logits) if logits.shape[1:] == (
                 self.classes,
             ):
-                return features.shape[1], counter.get_total_flops() // _PROBE_ROWS
+                return features.shape[1], counter.flops // _PROBE_ROWS
         raise InputError(
             f"{self.file}: the module must return (features, logits), "
             f"of shapes [rows, any width] and [rows, {self.classes}]"
@@ -136,12 +119,10 @@ class UserNetwork(Network):
 
     @cached_property
     def constants(self) -> frozenset[str]:
-        with _TURN:
-            return frozenset(n for n, t in self._module.named_parameters() if not t.requires_grad)
+        return frozenset(n for n, t in self._module.named_parameters() if not t.requires_grad)
 
     def training_flops(self, frozen: frozenset[str]) -> int:
         """Counted in one step over zeros, since only the module knows the order of its layers."""
-        from torch.utils.flop_counter import FlopCounterMode
 
         def tracked(_: nn.Module, inputs: tuple[Any, ...]) -> tuple[Any, ...]:
             """As in the built-in networks, the first layer that trains counts in full."""
@@ -158,10 +139,10 @@ class UserNetwork(Network):
         for layer in module.modules():
             if not list(layer.children()) and any(t.requires_grad for t in layer.parameters()):
                 layer.register_forward_pre_hook(tracked)
-        with _seeded(0), torch.enable_grad(), FlopCounterMode(display=False) as counter:
+        with drawing_from(generator(0)), torch.enable_grad(), _FlopCounter() as counter:
             module(torch.zeros(_PROBE_ROWS, self.inputs))[1].sum().backward()
         # The counter overstates the backward pass of a grouped convolution.
-        return min(counter.get_total_flops() // _PROBE_ROWS, self.training_flops_per_row)
+        return min(counter.flops // _PROBE_ROWS, self.training_flops_per_row)
 
     def variant(self, **changes: Any) -> "UserNetwork":
         return replace(
@@ -173,11 +154,16 @@ class UserNetwork(Network):
         tensors = dict((*module.named_parameters(), *module.named_buffers()))
         return {name: tensors[name].detach().float() for name in self.layout}
 
+    @cached_property
+    def _passes(self) -> UserModule:
+        return UserModule(partial(self._built, 0), self.initial(0), self.inputs)
+
+    @property
+    def stackable(self) -> bool:  # type: ignore[override]
+        return self._passes.stacks
+
     def forward(self, tensors: Mapping[str, Tensor], x: Tensor, training: Pass | None) -> Output:
-        own = {name: tensor.squeeze(0) for name, tensor in tensors.items()}
-        seed = int(training.random[0].integers(2**32)) if training else 0
-        with _seeded(seed), nullcontext() if x.is_cpu else _CpuMasks():
-            own |= {name: count.to(x.device, copy=True) for name, count in self._counters.items()}
-            self._module.train(training is not None)
-            features, logits = torch.func.functional_call(self._module, own, (x.squeeze(0),))
-        return Output(features.unsqueeze(0), logits.unsqueeze(0))
+        if training is None:
+            return self._passes.run(tensors, x, None, ())
+        seeds = [int(random.integers(2**32)) for random in training.random]
+        return self._passes.run(tensors, x, seeds, training.random.mask_rows(x.shape[1]))

@@ -1,7 +1,6 @@
 """What the trainer does on a GPU, tried with stand-ins on the CPU. No CUDA kernel runs here."""
 
 import functools
-from contextlib import nullcontext
 
 import pytest
 import torch
@@ -12,8 +11,8 @@ from torch import nn
 from learning.inputs.errors import InputError
 from learning.jobs import Compute, Train
 from learning.losses import supervised
+from learning.models.draws import OwnDraws, drawing_from, generator
 from learning.models.dropout import Noise
-from learning.models.user_network import _CpuMasks
 from learning.seeds import stream
 from learning.training import devices, stack
 from learning.training.inference import CPU
@@ -74,14 +73,17 @@ def test_a_jobs_masks_do_not_depend_on_its_stack(rows, padding, width):
 
 @pytest.mark.parametrize("layer", [nn.Dropout(0.4), nn.Dropout(0.4, True), nn.Dropout1d(0.4)])
 def test_a_users_dropout_draws_on_the_cpu_whatever_the_device(layer):
-    def dropped(device, mode):
-        with torch.random.fork_rng([]), mode:
-            torch.default_generator.manual_seed(1)
-            return layer(torch.ones(4, 6, 5, device=device)), torch.get_rng_state()
+    def dropped(device, drawing):
+        own, h = generator(1), torch.ones(4, 6, 5, device=device)
+        with drawing(own):
+            return layer(h), own
 
-    plain, state = dropped("cpu", nullcontext())
-    assert torch.equal(dropped("cpu", _CpuMasks())[0], plain)
-    assert torch.equal(dropped("meta", _CpuMasks())[1], state)
+    def on_the_cpu(own):
+        return OwnDraws(own, frozenset())
+
+    plain, after = dropped("cpu", drawing_from)
+    assert torch.equal(dropped("cpu", on_the_cpu)[0], plain)
+    assert torch.equal(dropped("meta", on_the_cpu)[1].get_state(), after.get_state())
 
 
 def without_kernels(patch):
