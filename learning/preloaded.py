@@ -33,7 +33,7 @@ class Preloaded(Network):
     """Where they came from."""
 
     def __post_init__(self) -> None:
-        for name in ("inputs", "classes", "channels", "stackable"):
+        for name in ("inputs", "classes", "channels", "stackable", "replayable"):
             object.__setattr__(self, name, getattr(self.whole, name))
 
     @cached_property
