@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 from torch import Tensor
@@ -95,8 +96,6 @@ class Trained:
     ----------
     models
         The trained weights, by the keywords under which they were given.
-    optimizer
-        With its state, for the next job of the same models.
     terms
         Each term of the loss, averaged over the job's steps.
     mean_gradient
@@ -104,7 +103,7 @@ class Trained:
     """
 
     models: Mapping[str, Weights]
-    optimizer: Optimizer
+    _optimizer: Callable[[], Optimizer]
     terms: Mapping[str, float]
     mean_gradient: Tensor | None = None
 
@@ -112,6 +111,11 @@ class Trained:
     def weights(self) -> Weights:
         """The first model, which is usually the only one."""
         return next(iter(self.models.values()))
+
+    @cached_property
+    def optimizer(self) -> Optimizer:
+        """With its state, for the next job of the same models."""
+        return self._optimizer()
 
     @property
     def adam(self) -> AdamState:

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 from itertools import groupby
 
 import torch
@@ -122,18 +123,21 @@ class StackedOptimizer:
 
         return update
 
-    def after(self, job: int, steps_done: int) -> Optimizer:
-        """The job's optimiser, with what it remembers now."""
-        means, squares = (
-            tuple(tensor[job].clone() for tensor in moments)
-            for moments in (self._means, self._squares)
-        )
-        state = AdamState(self._earlier_steps[job] + steps_done, means, squares)
-        return replace(self._optimizers[job], state=state)
+    def after(self, job: int, steps_done: int) -> Callable[[], Optimizer]:
+        """Gives the job's optimiser with its memory, which is copied out only for those who ask."""
+        steps = self._earlier_steps[job] + steps_done
+        return partial(_remembering, self._optimizers[job], steps, self._means, self._squares, job)
 
     def mean_gradient(self, job: int, steps_done: int) -> Tensor | None:
         sums = [tensor[job].flatten() for tensor in self._sums]
         return torch.cat(sums).cpu() / max(steps_done, 1) if sums else None
+
+
+def _remembering(
+    optimizer: Optimizer, steps: int, means: Sequence[Tensor], squares: Sequence[Tensor], job: int
+) -> Optimizer:
+    own = (tuple(tensor[job].clone() for tensor in moments) for moments in (means, squares))
+    return replace(optimizer, state=AdamState(steps, *own))
 
 
 def _trained(network: Network, values: Tensor) -> list[Tensor]:
@@ -170,4 +174,4 @@ def apply_change(
     )
     stacked = StackedOptimizer(parameters, [optimizer], network)
     stacked.stepper(1, 0)(gradients, torch.tensor(float(learning_rate)))
-    return weights.with_values(values), stacked.after(0, 1)
+    return weights.with_values(values), stacked.after(0, 1)()

@@ -130,8 +130,13 @@ class Stack:
         self.flops_per_row: dict[str, int] = {}
 
     def _stacked(self, models: Sequence[Weights]) -> dict[str, Tensor]:
-        own = [weights.tensors() for weights in models]
-        return {name: torch.stack([t[name] for t in own]).to(self._device) for name in own[0]}
+        layout = models[0].network.layout
+        values = torch.stack([weights.values for weights in models]).to(self._device)
+        pieces = values.split([math.prod(entry.shape) for entry in layout.values()], 1)
+        return {
+            name: piece.clone(memory_format=torch.contiguous_format).view(len(models), *entry.shape)
+            for (name, entry), piece in zip(layout.items(), pieces, strict=True)
+        }
 
     def _models(self, jobs: int, noise: Noise | None) -> dict[str, Model]:
         return {
@@ -173,10 +178,10 @@ class Stack:
                 plans = (feed.plan(number, jobs, not replayed) for feed in self._feeds.values())
                 step([rates[number], *(tensor for plan in plans for tensor in plan)])
             begin = end
-        return [self._result(job) for job in range(len(self._plans))]
+        return self._results()
 
     def _captures(self) -> bool:
-        built_in = all(network.stackable for network in self._first.networks)
+        built_in = all(network.replayable for network in self._first.networks)
         return self._device.type == "cuda" and built_in and is_replayable(self._first.job)
 
     def _step_function(self, jobs: int, steps_done: int, noise: Noise) -> Step:
@@ -186,7 +191,6 @@ class Stack:
         given = {name: tensor[:jobs] for name, tensor in self._given.items()}
         arguments = self._first.job.arguments | given | models
         update = self._optimizer.stepper(jobs, steps_done)
-        ones = torch.ones(jobs, device=self._device)
 
         def step(inputs: Sequence[Tensor]) -> None:
             noise.rewind()
@@ -199,10 +203,9 @@ class Stack:
                 self._learn_from_first_step(terms, models, batches)
             for model in models.values():
                 model.calls.clear()
-            losses = [term for term in terms.values() if term.requires_grad]
-            gradients = torch.autograd.grad(
-                losses, parameters, [ones] * len(losses), materialize_grads=True
-            )
+            # Given a gradient for each job in place of this sum, PyTorch would import SymPy.
+            losses = [term.sum() for term in terms.values() if term.requires_grad]
+            gradients = torch.autograd.grad(losses, parameters, materialize_grads=True)
             with torch.no_grad():
                 update(gradients, inputs[0])
                 for name, term in terms.items():
@@ -223,20 +226,27 @@ class Stack:
             for batch, flops in model.calls:
                 self.flops_per_row[streams.get(id(batch), next(iter(batches)))] += flops
 
-    def _result(self, job: int) -> Done:
-        steps = self._steps[job]
-        flops = self._plans[job].flops(self.flops_per_row)
-        terms = {name: float(total[job]) / max(steps, 1) for name, total in self._totals.items()}
-        models = {}
-        for name, start in self._first.job.models.items():
-            own = {part: tensor[job] for part, tensor in self._tensors[name].items()}
-            models[name] = start.with_values(start.network.flatten(own).cpu())
-        sums = terms | {name: float(weights.values.sum()) for name, weights in models.items()}
-        if broken := [name for name, total in sums.items() if not math.isfinite(total)]:
-            problem = f"`{broken[0]}` turned NaN or infinite in training; lower the learning rate"
-            return Done(DivergedError(problem), flops, "train")
-        optimizer, gradient = (
-            self._optimizer.after(job, steps),
-            self._optimizer.mean_gradient(job, steps),
-        )
-        return Done(Trained(models, optimizer, terms, gradient), flops, "train")
+    def _results(self) -> list[Done]:
+        """All jobs' values leave the device together."""
+        totals = {name: total.tolist() for name, total in self._totals.items()}
+        values = {
+            name: torch.cat([t.reshape(len(t), -1) for t in self._tensors[name].values()], 1).cpu()
+            for name in self._first.job.models
+        }
+        sums = totals | {name: matrix.sum(1).tolist() for name, matrix in values.items()}
+        results = []
+        for job, plan in enumerate(self._plans):
+            result: Trained | DivergedError
+            if broken := [name for name, own in sums.items() if not math.isfinite(own[job])]:
+                result = DivergedError(
+                    f"`{broken[0]}` turned NaN or infinite in training; lower the learning rate"
+                )
+            else:
+                result = Trained(
+                    {n: w.with_values(values[n][job].clone()) for n, w in plan.job.models.items()},
+                    self._optimizer.after(job, plan.steps),
+                    {name: own[job] / max(plan.steps, 1) for name, own in totals.items()},
+                    self._optimizer.mean_gradient(job, plan.steps),
+                )
+            results.append(Done(result, plan.flops(self.flops_per_row), "train"))
+        return results

@@ -12,7 +12,6 @@ from typing import NamedTuple, Self, TypeVar
 
 import numpy as np
 import torch
-from threadpoolctl import threadpool_limits
 
 from learning.jobs import Compute, Infer, Job, Train
 from learning.optimizer import Optimizer
@@ -21,6 +20,7 @@ from learning.training.batches import batches_per_epoch
 from learning.training.cores import worker_count
 from learning.training.devices import computing_on, usable_gpus
 from learning.training.inference import CPU, infer
+from learning.training.processor import prepare_worker, tuned_processor
 from learning.training.stack import Done, Planned, Stack
 
 T = TypeVar("T")
@@ -29,7 +29,9 @@ T = TypeVar("T")
 # of the cache and leave workers idle. Widths never depend on the number of workers, since a
 # stack's width can change the last bit of its results.
 CPU_STACK_FLOPS = 200e6
-CPU_STACK_JOBS = 32
+CPU_STACK_JOBS = 32, 128
+CPU_STACKS = 8
+"""Stacks of small networks grow from the first width to the second once there are so many."""
 GPU_STACK_VALUES = 200e6
 
 
@@ -47,12 +49,6 @@ def choose_device(name: str) -> torch.device:
     """For `auto` and `cuda`, the first GPU on which a few training steps agree with the CPU."""
     gpus = usable_gpus(name, most=1)
     return torch.device("cuda", gpus[0]) if gpus else CPU
-
-
-def _prepare_worker() -> None:
-    torch.set_num_threads(1)
-    # Adam's moments decay into denormals wherever a gradient stays zero. This is per thread.
-    torch.set_flush_denormal(True)
 
 
 class Trainer:
@@ -74,13 +70,11 @@ class Trainer:
         self._training = training
         self._most_steps = most_steps
         workers = 1 if device.type == "cuda" else worker_count(workers)
-        self._pool = ThreadPoolExecutor(workers, "trainer", _prepare_worker)
+        self._pool = ThreadPoolExecutor(workers, "trainer", prepare_worker)
         self._exit = ExitStack()
 
     def __enter__(self) -> Self:
-        self._exit.callback(torch.set_num_threads, torch.get_num_threads())
-        torch.set_num_threads(1)
-        self._exit.enter_context(threadpool_limits(1, "blas"))
+        self._exit.enter_context(tuned_processor())
         return self
 
     def __exit__(self, *_: object) -> None:
@@ -153,8 +147,13 @@ class Trainer:
         elif self.device.type == "cuda":
             widest = GPU_STACK_VALUES / sum(network.size for network in first.networks)
         else:
-            widest = min(CPU_STACK_JOBS, CPU_STACK_FLOPS / _step_flops(first))
+            # A user's module spends about twice as long in Python as a built-in network.
+            flops = CPU_STACK_FLOPS * (1 if all(n.replayable for n in first.networks) else 2)
+            jobs = np.clip(len(numbers) / CPU_STACKS, *CPU_STACK_JOBS)
+            widest = min(jobs, flops / _step_flops(first))
         count = -(-len(numbers) // max(1, int(widest)))
+        if self.device.type == "cpu" and 1 < count < len(numbers):
+            count += count % 2  # cores come in even numbers
         return (numbers[start::count] for start in range(count))
 
     def _train(self, plans: Sequence[Planned]) -> list[Done]:

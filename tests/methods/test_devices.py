@@ -20,8 +20,8 @@ BRIEF = {"relay_steps": 2, "steps": 4, "least_steps": 0, "distillation_steps": 2
 class WithoutValues(Stack):
     """On PyTorch's `meta` device, mixing in a CPU tensor fails, and so does reading a value."""
 
-    def _result(self, job):
-        return None
+    def _results(self):
+        return []
 
 
 def checked_adam(parameters, gradients, means, squares, maxima, counters, *, lr, **constants):
