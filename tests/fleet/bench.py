@@ -75,6 +75,7 @@ def simulate(
     horizon_h=48,
     timed=False,
     workers=1,
+    device=CPU,
     seed=0,
     **training,
 ):
@@ -109,7 +110,7 @@ def simulate(
         replace(loaded, **programs) if any(programs.values()) else loaded,
         seed,
     )
-    with Trainer(loaded.training, CPU, workers) as trainer:
+    with Trainer(loaded.training, device, workers) as trainer:
         outcome = Simulation(setup, trainer).run()
     tables = run_tables(setup, outcome)
     summary = run_summary(setup, outcome, tables)
