@@ -5,7 +5,7 @@ INSTALL := $(BIN)/pip install --constraint constraints.txt
 # first tries the CPU build from here. `make demo TORCH_INDEX=` leaves that out.
 TORCH_INDEX ?= https://download.pytorch.org/whl/cpu
 
-.PHONY: demo test benchmark
+.PHONY: demo test benchmark gpu
 
 demo: .venv/runnable
 	$(BIN)/constellation-sim run quickstart
@@ -17,7 +17,10 @@ test: .venv/installed
 	$(BIN)/pytest -n auto --maxprocesses 4
 
 benchmark: .venv/installed
-	$(BIN)/python -m tests.benchmarks.compare
+	$(BIN)/python -m tests.benchmarks.compare $(ROWS)
+
+gpu: .venv/installed
+	$(BIN)/python -m tests.benchmarks.gpu
 
 $(BIN)/pip:
 	$(PYTHON) -m venv .venv

@@ -143,7 +143,7 @@ class Folded(Interception):
     def _by_job(self, h: Tensor) -> Tensor:
         if len(h) % (self._jobs * self._rows or 1):
             raise UnfoldableError
-        return h.unflatten(0, (self._jobs, len(h) // self._jobs))
+        return torch.unflatten(h, 0, (self._jobs, len(h) // self._jobs))
 
     def _linear(self, input: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
         h, matrix = self._by_job(input).flatten(1, -2), self._own(weight)

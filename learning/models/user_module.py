@@ -31,7 +31,7 @@ class UserModule:
 
         def varied(tensor: Tensor) -> Tensor:
             """No two jobs' are alike, and no layer is switched off by weights of 0."""
-            factors, shifts = torch.rand(2, _TRIAL_JOBS, *tensor.shape, generator=random)
+            factors, shifts = torch.rand(2, _TRIAL_JOBS, *tensor.shape, generator=random).unbind()
             return tensor * (0.5 + factors) + 0.05 * shifts * (tensor == 0)
 
         tensors = {name: varied(tensor) for name, tensor in start.items()}

@@ -32,7 +32,9 @@ def _unshaped(module: nn.Module) -> list[str]:
 class _FlopCounter(TorchDispatchMode):
     """By PyTorch's formulas. Its own counter would import its compiler, which takes a second."""
 
-    flops = 0
+    def __init__(self) -> None:
+        super().__init__()  # type: ignore[no-untyped-call]
+        self.flops = 0
 
     @classmethod
     def _should_skip_dynamo(cls) -> bool:

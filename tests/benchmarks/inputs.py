@@ -1,5 +1,9 @@
 """Synthetic inputs and scenarios for the benchmarks. They time the product, and judge no method."""
 
+import multiprocessing
+import shutil
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 import pyarrow as pa
@@ -14,6 +18,7 @@ data:
   file: table.parquet
   label: fault
   client: satellite
+  split: random
   validation_fraction: 0
   reference_fraction: 0
   rows_per_client: null
@@ -52,6 +57,64 @@ links:
 routing: earliest_arrival
 training: {rounds: 100, clients_per_round: 50}
 """,
+    "images": """
+network: ideal
+platforms: {camera: {file: digits.py}}
+groups:
+  sat: {role: client, platform: camera, count: 20}
+  relay: {role: relay, platform: camera, count: 1}
+data:
+  source: arrays
+  file: images.npz
+  test_fraction: 0.2
+  validation_fraction: 0
+  reference_fraction: 0
+method: fedavg
+training:
+  rounds: 40
+  clients_per_round: 20
+  epochs: 1
+  batch_size: 10
+  optimizer: sgd
+  learning_rate: 0.05
+""",
+    "wide": """
+network: ideal
+platforms: {bus: {hidden: [256, 128]}}
+groups:
+  sat: {role: client, platform: bus, count: 6}
+  relay: {role: relay, platform: bus, count: 1}
+data:
+  source: table
+  file: wide.parquet
+  label: fault
+  ignore: [satellite]
+  split: random
+  faults_per_client: 2
+method: fedavg
+training: {rounds: 30}
+""",
+    "shell": """
+extends: passes.yaml
+duration_h: 48
+platforms: {small: {hidden: [32], compute_gflops: 1}}
+groups:
+  sat: {platform: small}
+  ground: {role: relay, platform: small, stations: {file: gateways.csv}}
+links: {access: {rate_mbps: 10, terminals: {ground: 8}}}
+data: {source: adcs, rows_per_client: 300, faults_per_client: 2}
+method: fedavg
+training: {rounds: 20, epochs: 4, learning_rate: 0.02}
+""",
+    "mesh": """
+extends: shell.yaml
+links: {crosslink: {between: [sat, sat], topology: grid, rate_mbps: 100}}
+""",
+    "ten-thousand": """
+extends: shell.yaml
+groups: {sat: {walker: {planes: 100, per_plane: 100}}}
+training: {clients_per_round: 1000}
+""",
     "study": """
 extends: tiny.yaml
 groups: {sat: {walker: {planes: 2, per_plane: 3}}}
@@ -70,16 +133,43 @@ def write_scenarios(folder):
         "longitude_deg": np.arange(100) * 3.6 - 180,
     }
     names = [f"station-{number}" for number in range(100)]
-    pd.DataFrame({"name": names, **places}).to_csv(folder / "stations.csv", index=False)
+    stations = pd.DataFrame({"name": names, **places})
+    stations.to_csv(folder / "stations.csv", index=False)
+    stations[::3].to_csv(folder / "gateways.csv", index=False)
+    shutil.copy(Path(__file__).with_name("digits.py"), folder)
 
 
-def write_table(path, rows_per_client=18_000):
-    """32 clients, 33 channels and 21 overlapping Gaussian classes."""
+def has_bfloat16():
+    processor = Path("/proc/cpuinfo")
+    return processor.exists() and "bf16" in processor.read_text()
+
+
+def images(name):
+    """10,000 grey images: ten patterns of blocks under heavy noise."""
+    random = np.random.default_rng(2)
+    y = random.integers(0, 10, 10_000)
+    patterns = random.integers(0, 64, (10, 7, 7), np.uint8).repeat(4, 1).repeat(4, 2)
+    np.savez(name, x=patterns[y] + random.integers(0, 192, (len(y), 28, 28), np.uint8), y=y)
+    return Path(name).resolve()
+
+
+def table(name, rows_per_client=18_000, channels=33, classes=21):
+    """Written in a process of its own, since a child's peak memory starts from its parent's."""
+    path = Path(name).resolve()
+    size = rows_per_client, channels, classes
+    writer = multiprocessing.Process(target=_write_table, args=(path, *size))
+    writer.start()
+    writer.join()
+    return path
+
+
+def _write_table(path, rows_per_client, channels, classes):
+    """32 clients, and overlapping Gaussian classes."""
     random = np.random.default_rng(1)
     count = 32 * rows_per_client
-    label = random.integers(0, 21, count)
-    x = random.standard_normal((33, count), np.float32)
-    x += 0.7 * random.standard_normal((33, 21), np.float32)[:, label]
+    label = random.integers(0, classes, count)
+    x = random.standard_normal((channels, count), np.float32)
+    x += 0.7 * random.standard_normal((channels, classes), np.float32)[:, label]
     columns = {f"channel_{number}": values for number, values in enumerate(x)}
     columns["fault"] = pa.array(["normal", *(f"mode_{n}" for n in range(20))]).take(label)
     columns["satellite"] = pa.array(f"sat-{n}" for n in range(32)).take(np.arange(count) % 32)

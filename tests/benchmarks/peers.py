@@ -1,54 +1,90 @@
 """The same work as it is usually done without this package. Each runs as its own process.
 
-python -m tests.benchmarks.peers fedavg TABLE DEVICE
+python -m tests.benchmarks.peers table TABLE DEVICE
+python -m tests.benchmarks.peers images NPZ DEVICE
+python -m tests.benchmarks.peers fleet DEVICE
 python -m tests.benchmarks.peers passes STATIONS SATELLITES
 """
 
 import math
 import sys
+from functools import partial
 
-ROUNDS, CLIENTS_PER_ROUND, EPOCHS, BATCH_SIZE = 10, 10, 2, 64
+import torch
+from torch import nn
+from torch.utils.data import DataLoader, TensorDataset
+
+from tests.benchmarks.digits import LeNet
 
 
-def fedavg(path, device):
-    """Textbook PyTorch: a DataLoader, nn.Dropout, default Adam and one client after another."""
-    import pandas as pd
-    import torch
-    from torch import nn
-    from torch.utils.data import DataLoader, TensorDataset
-
-    torch.manual_seed(0)
-    table = pd.read_parquet(path)
-    owner = torch.tensor(pd.factorize(table.pop("satellite"))[0])
-    y = torch.tensor(pd.factorize(table.pop("fault"))[0])
-    x = torch.tensor(table.to_numpy())
-    for_test = torch.rand(len(y)) < 0.3
-    owned = [(owner == client) & ~for_test for client in owner.unique()]
-    loaders = [DataLoader(TensorDataset(x[m], y[m]), BATCH_SIZE, shuffle=True) for m in owned]
-
-    layers = []
-    for fan_in, fan_out in ((x.shape[1], 512), (512, 128)):
-        layers += [nn.Linear(fan_in, fan_out), nn.ReLU(), nn.Dropout(0.3)]
-    model = nn.Sequential(*layers, nn.Linear(128, 128), nn.Linear(128, int(y.max()) + 1)).to(device)
+def fedavg(model, clients, test, optimizer, *, rounds, per_round, epochs, batch_size, device):
+    """Textbook PyTorch: a DataLoader, a `torch.optim` optimiser, and one client after another."""
+    model.to(device)
+    loaders = [DataLoader(TensorDataset(*rows), batch_size, shuffle=True) for rows in clients]
     shared = nn.utils.parameters_to_vector(model.parameters()).detach()
-    for _ in range(ROUNDS):
+    for _ in range(rounds):
         total = torch.zeros_like(shared)
-        for client in torch.randperm(len(loaders))[:CLIENTS_PER_ROUND]:
+        for client in torch.randperm(len(loaders))[:per_round]:
             nn.utils.vector_to_parameters(shared.clone(), model.parameters())
-            adam = torch.optim.Adam(model.parameters(), 0.001)
-            for _ in range(EPOCHS):
+            own = optimizer(model.parameters())
+            for _ in range(epochs):
                 for inputs, labels in loaders[client]:
-                    adam.zero_grad()
+                    own.zero_grad()
                     loss = nn.functional.cross_entropy(model(inputs.to(device)), labels.to(device))
                     loss.backward()
-                    adam.step()
+                    own.step()
             total += nn.utils.parameters_to_vector(model.parameters()).detach()
-        shared = total / CLIENTS_PER_ROUND
+        shared = total / per_round
 
     nn.utils.vector_to_parameters(shared, model.parameters())
     with torch.no_grad():
-        answers = model.eval()(x[for_test].to(device)).argmax(1).cpu()
-    print((answers == y[for_test]).float().mean().item())
+        answers = model.eval()(test[0].to(device)).argmax(1).cpu()
+    print((answers == test[1]).float().mean().item())
+
+
+def table(path, device):
+    import pandas as pd
+
+    rows = pd.read_parquet(path)
+    owner = torch.tensor(pd.factorize(rows.pop("satellite"))[0])
+    y = torch.tensor(pd.factorize(rows.pop("fault"))[0])
+    x = torch.tensor(rows.to_numpy())
+    for_test = torch.rand(len(y)) < 0.3
+    clients = [(x[own], y[own]) for own in ((owner == n) & ~for_test for n in owner.unique())]
+    layers = []
+    for fan_in, fan_out in ((x.shape[1], 512), (512, 128)):
+        layers += [nn.Linear(fan_in, fan_out), nn.ReLU(), nn.Dropout(0.3)]
+    model = nn.Sequential(*layers, nn.Linear(128, 128), nn.Linear(128, int(y.max()) + 1))
+    work = {"rounds": 10, "per_round": 10, "epochs": 2, "batch_size": 64}
+    fedavg(model, clients, (x[for_test], y[for_test]), torch.optim.Adam, **work, device=device)
+
+
+class Logits(LeNet):
+    def forward(self, x):
+        return super().forward(x)[1]
+
+
+def images(path, device):
+    import numpy as np
+
+    with np.load(path) as arrays:
+        x, y = torch.tensor(arrays["x"]).flatten(1).float(), torch.tensor(arrays["y"]).long()
+    x = (x - x.mean()) / x.std()
+    test, learnt = torch.randperm(len(y)).tensor_split([len(y) // 5])
+    clients = [(x[own], y[own]) for own in learnt.chunk(20)]
+    work = {"rounds": 40, "per_round": 20, "epochs": 1, "batch_size": 10}
+    sgd = partial(torch.optim.SGD, lr=0.05)
+    fedavg(Logits(10), clients, (x[test], y[test]), sgd, **work, device=device)
+
+
+def fleet(device):
+    """The steps of the 10,000 satellites, on random rows of their size."""
+    y = torch.randint(11, (10_000, 180))
+    x = torch.randn(11, 26)[y] + torch.randn(*y.shape, 26)
+    model = nn.Sequential(nn.Linear(26, 32), nn.ReLU(), nn.Linear(32, 32), nn.Linear(32, 11))
+    work = {"rounds": 20, "per_round": 1000, "epochs": 4, "batch_size": 64}
+    adam = partial(torch.optim.Adam, lr=0.02)
+    fedavg(model, zip(x[1:], y[1:], strict=True), (x[0], y[0]), adam, **work, device=device)
 
 
 def passes(path, satellites):
@@ -77,4 +113,5 @@ def passes(path, satellites):
 
 
 if __name__ == "__main__":
-    {"fedavg": fedavg, "passes": passes}[sys.argv[1]](*sys.argv[2:])
+    torch.manual_seed(0)
+    {peer.__name__: peer for peer in (table, images, fleet, passes)}[sys.argv[1]](*sys.argv[2:])
