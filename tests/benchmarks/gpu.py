@@ -27,7 +27,7 @@ def deployed_logits(method, device):
     options = {key: BRIEF[key] for key in BRIEF.keys() & options_model(method).model_fields}
     # ReLU's kink would turn a difference in the last bit into one of a whole gradient.
     platform = {"dropout": 0.1, "activation": "tanh"}
-    run = simulate(method, options, platform=platform, device=device, batch_size=4)
+    run = simulate(method, options, platform=platform, device=device, batch_size=3)
     if (ending := run.summary["stop_reason"]) != "finished":
         raise RuntimeError(f"the run ended as `{ending}`")
     held = [*run.outcome.server.values(), *(own.deployed for own in run.outcome.satellites)]
