@@ -51,6 +51,9 @@ class UserModule:
         self, tensors: Tensors, x: Tensor, seeds: Sequence[int] | None, batch_rows: Sequence[int]
     ) -> Output:
         """As `Network.forward`. In training each job has a seed, and the rows of its full batch."""
+        if torch.compiler.is_exporting():
+            outputs = self._called(_job(tensors, 0), x.squeeze(0), training=False)
+            return Output(*(output.unsqueeze(0) for output in outputs))
         if self.folds:
             with suppress(UnfoldableError):
                 return self._folded(tensors, x, seeds, batch_rows)
@@ -71,7 +74,7 @@ class UserModule:
         joined = x.flatten(0, 1)
         with Folded(stacked, rows, generators, batch_rows):
             outputs = module(joined)
-        return Output(*(output.unflatten(0, (jobs, rows)) for output in outputs))
+        return Output(*(output.contiguous().unflatten(0, (jobs, rows)) for output in outputs))
 
     def _plain(self, tensors: Tensors, x: Tensor, seeds: Sequence[int] | None) -> Output:
         outputs = []

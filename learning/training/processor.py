@@ -9,6 +9,13 @@ from threadpoolctl import threadpool_limits
 
 KEPT_BYTES = 31 * 2**20
 """glibc keeps freed blocks up to the largest size that it has freed, if that is under 32 MiB."""
+# What oneDNN costs beyond MKL, as the FLOPs on which it makes that up: for the calls of one step,
+# and for compiling the kernels of a stack of a new shape.
+STEP_FLOPS = 20e6
+SHAPE_FLOPS = 750e6
+_PRODUCTS = torch.backends.mkldnn.matmul  # type: ignore[attr-defined]
+_BY_ONEDNN = "bf16"
+"""PyTorch hands float32 products to oneDNN only with this leave to round them."""
 
 
 def prepare_worker() -> None:
@@ -24,22 +31,24 @@ def tuned_processor() -> Iterator[None]:
         undo.callback(torch.set_num_threads, torch.get_num_threads())
         torch.set_num_threads(1)
         undo.enter_context(threadpool_limits(1, "blas"))
-        if _onednn_is_faster_and_exact():
-            undo.enter_context(_products_by_onednn())
+        undo.callback(setattr, _PRODUCTS, "fp32_precision", _PRODUCTS.fp32_precision)
         # Otherwise each step's gradients go back to the system, and return as page faults.
         torch.empty(KEPT_BYTES, dtype=torch.uint8)
         yield
 
 
-@contextmanager
-def _products_by_onednn() -> Iterator[None]:
-    """PyTorch hands float32 products to oneDNN only with leave to round them to bfloat16."""
-    products = torch.backends.mkldnn.matmul  # type: ignore[attr-defined]
-    before, products.fp32_precision = products.fp32_precision, "bf16"
-    try:
-        yield
-    finally:
-        products.fp32_precision = before
+def choose_products(flops: float, steps: int, shapes: int) -> None:
+    """Choose the faster library for so much training, and for the scoring that follows it.
+
+    Call it within `tuned_processor`, while no worker is busy.
+    """
+    if _onednn_is_faster_and_exact():
+        pays = flops > steps * STEP_FLOPS + shapes * SHAPE_FLOPS
+        _PRODUCTS.fp32_precision = _BY_ONEDNN if pays else "ieee"
+
+
+def compiles_each_shape() -> bool:
+    return bool(_PRODUCTS.fp32_precision == _BY_ONEDNN)
 
 
 @cache
@@ -53,5 +62,6 @@ def _onednn_is_faster_and_exact() -> bool:
     if "AMD" not in core.get("cpu_name", "") or not core.get("avx512_bf16") or core.get("amx_bf16"):
         return False
     fine, identity = torch.full((2, 128, 128), 1 + 2**-23), torch.eye(128).repeat(2, 1, 1)
-    with _products_by_onednn():
+    with tuned_processor():
+        _PRODUCTS.fp32_precision = _BY_ONEDNN
         return torch.equal(fine @ identity, fine) and torch.equal(identity[0] @ fine[0], fine[0])

@@ -21,6 +21,7 @@ from learning.training.batches import Feed, rows_seen
 from learning.training.graphs import WORTH_CAPTURING_STEPS, Replayed, Step, is_replayable
 from learning.training.model import Model
 from learning.training.optimizers import StackedOptimizer
+from learning.training.processor import compiles_each_shape
 from learning.weights import Weights
 
 
@@ -161,12 +162,14 @@ class Stack:
         if self._device.type == "cuda":
             # For a loss that draws from PyTorch. The job's stream stays where it is on the CPU.
             torch.cuda.manual_seed(int(deepcopy(self._random[0]).integers(2**32)))
+        padded = compiles_each_shape() and all(n.stackable for n in self._first.networks)
         batch_rows = [plan.batch_rows for plan in self._plans]
 
         begin = 0
         for end in sorted(set(self._steps) - {0}):
             jobs = sum(steps >= end for steps in self._steps)
             replayed = capturable and end - begin >= WORTH_CAPTURING_STEPS
+            trimmed = not (replayed or padded)
             noise = Noise(self._random[:jobs], batch_rows, reused=replayed)
             step = self._step_function(jobs, begin, noise)
             if replayed:
@@ -175,7 +178,7 @@ class Stack:
                 if stop.is_set():
                     raise StoppedError
                 noise.redraw()
-                plans = (feed.plan(number, jobs, not replayed) for feed in self._feeds.values())
+                plans = (feed.plan(number, jobs, trimmed) for feed in self._feeds.values())
                 step([rates[number], *(tensor for plan in plans for tensor in plan)])
             begin = end
         return self._results()

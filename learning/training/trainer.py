@@ -20,7 +20,7 @@ from learning.training.batches import batches_per_epoch
 from learning.training.cores import worker_count
 from learning.training.devices import computing_on, usable_gpus
 from learning.training.inference import CPU, infer
-from learning.training.processor import prepare_worker, tuned_processor
+from learning.training.processor import choose_products, prepare_worker, tuned_processor
 from learning.training.stack import Done, Planned, Stack
 
 T = TypeVar("T")
@@ -102,11 +102,15 @@ class Trainer:
                 tasks.append((_flops(job), [number], partial(self._other, job)))
         if alike:
             self.batches.append(sum(map(len, alike.values())))
+        stacks = []
         for plans in alike.values():
             for numbers in self._stacks(plans):
                 members = [plans[number] for number in numbers]
                 cost = sum(plan.steps * _step_flops(plan) for plan in members)
                 tasks.append((cost, numbers, partial(self._train, members)))
+                stacks.append((cost, members[0].steps, len({plan.steps for plan in members})))
+        if stacks and self.device.type == "cpu":
+            choose_products(*map(sum, zip(*stacks, strict=True)))
 
         tasks.sort(key=lambda task: -task[0])
         done: dict[int, Done] = {}

@@ -7,6 +7,7 @@ import pytest
 import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from torch import nn
 from torch.utils.flop_counter import FlopCounterMode
 
 from learning.inputs.code import load_module
@@ -163,3 +164,35 @@ def test_flops_are_those_of_pytorchs_counter(case, tmp_path):
     with FlopCounterMode(display=False) as counter:
         twin(torch.zeros(1, 32))
     assert network.flops_per_row == counter.get_total_flops() > 0
+
+
+@pytest.mark.parametrize("case", ["pooled", "dropout", "group norm", "batch norm"])
+def test_bfloat16_gives_about_the_same_loss(case, tmp_path):
+    start = Weights.initial(network_of(tmp_path, *CASES[case]), 0)
+    jobs = [Train(supervised, model=start, batch=images(9), steps=2)] * 2
+    exact, rough = (run(jobs, precision=kind)[1].value.terms for kind in ("float32", "bfloat16"))
+    assert rough != exact
+    assert rough == pytest.approx(exact, rel=0.05)
+
+
+@pytest.mark.parametrize("case", ["dropout", "batch norm", "noise"])
+def test_a_pass_needs_nothing_on_the_cpu(case, tmp_path):
+    start = Weights.initial(network_of(tmp_path, *CASES[case]), 0)
+    tensors = {name: tensor[None].to("meta") for name, tensor in start.tensors().items()}
+    x = torch.zeros(1, 4, 32, device="meta")
+    training = Pass(Noise([stream(0)], [4]), x[..., 0])
+    assert start.network.forward(tensors, x, training).logits.is_meta
+
+
+def test_an_exported_network_takes_any_number_of_rows(with_dropout):
+    class Exported(nn.Module):
+        def forward(self, x):
+            tensors = {name: t[None] for name, t in with_dropout.tensors().items()}
+            return with_dropout.network.forward(tensors, x[None], None).logits[0]
+
+    few, more = images(3).x, images(7).x
+    expected = Exported()(more)
+    program = torch.export.export(
+        Exported(), (few,), dynamic_shapes=({0: torch.export.Dim.DYNAMIC},)
+    )
+    torch.testing.assert_close(program.module()(more), expected)
