@@ -1,7 +1,7 @@
 """Run a user's module for a whole stack in one pass, with the jobs' rows end to end.
 
 Whatever treats each row by itself then needs no change. Layers with weights are replaced by ones
-that give each job's rows that job's weights. A 2-D convolution becomes a grouped one, with a group
+that give each job's rows that job's weights. A convolution becomes a grouped one, with a group
 for each job. Its result stays grouped, and channels-last, until something needs its rows.
 """
 
@@ -26,21 +26,28 @@ def _functions(names: str) -> set[Function | None]:
 
 _PLANEWISE = _functions(
     "relu relu6 leaky_relu elu selu celu gelu silu mish hardswish hardsigmoid hardtanh softplus "
-    "sigmoid tanh max_pool2d avg_pool2d adaptive_avg_pool2d adaptive_max_pool2d"
+    "sigmoid tanh max_pool1d avg_pool1d adaptive_avg_pool1d adaptive_max_pool1d "
+    "max_pool2d avg_pool2d adaptive_avg_pool2d adaptive_max_pool2d"
 )
 _WITHOUT_WEIGHTS = {
     *_PLANEWISE,
     *_functions(
         "softmax log_softmax abs neg square clamp add sub mul div __rsub__ mean sum amax "
-        "max_pool1d max_pool3d avg_pool1d avg_pool3d adaptive_avg_pool1d adaptive_max_pool1d "
+        "max_pool3d avg_pool3d "
         "pad interpolate reshape flatten unflatten squeeze unsqueeze permute transpose contiguous "
         "clone float cat stack chunk split __getitem__ size dim __len__"
     ),
     *(getattr(Tensor, name).__get__ for name in ("shape", "ndim", "device")),
 }
 """None of them draws, or hands a value to Python. A trial shows whether they mix rows."""
-_CONVOLUTIONS = (functional.conv1d, functional.conv3d)
-_NORMS = (functional.layer_norm, functional.group_norm, functional.batch_norm)
+_MAX_POOLS = (functional.max_pool1d, functional.max_pool2d)
+_AXES = {functional.conv1d: 3, functional.conv2d: 4}
+_JOB_BY_JOB = (
+    functional.conv3d,
+    functional.layer_norm,
+    functional.group_norm,
+    functional.batch_norm,
+)
 
 
 class UnfoldableError(Exception):
@@ -77,13 +84,13 @@ class Folded(Interception):
         h = self._latest(args[0])
         if id(h) in self._grouped and function in _PLANEWISE:
             return self._planewise(function, h, args[1:], options)
-        if function is functional.conv2d and h.ndim == 4:
+        if function in _AXES and h.ndim == _AXES[function]:
             return self._as_grouped(self._convolved(self._rectified(h), *args[1:], **options))
         args = self._in_rows(args)
         options = {name: self._in_rows(value) for name, value in options.items()}
         if function is functional.linear:
             return self._linear(*args, **options)
-        if function in _CONVOLUTIONS or function in _NORMS:
+        if function in _JOB_BY_JOB:
             return self._job_by_job(function, args, options)
         if function in DROPOUTS:
             return self._dropped(function, args[0], options)
@@ -110,8 +117,8 @@ class Folded(Interception):
         if function in (functional.relu, torch.relu):
             h = h if options.get("inplace") else h.view_as(h)
             self._unrectified.add(id(h))
-        elif function is functional.max_pool2d and id(h) in self._unrectified:
-            h = functional.max_pool2d(h, *args, **options).relu()
+        elif function in _MAX_POOLS and id(h) in self._unrectified:
+            h = function(h, *args, **options).relu()
         else:
             h = function(self._rectified(h), *args, **options)
         return self._as_grouped(h)
@@ -126,8 +133,8 @@ class Folded(Interception):
         if type(value) in (tuple, list):
             return type(value)(map(self._in_rows, value))
         if id(h := self._rectified(self._latest(value))) in self._grouped:
-            planes_last = h.permute(0, 2, 3, 1).unflatten(3, (self._jobs, -1))
-            self._successors[id(h)] = planes_last.movedim(3, 0).flatten(0, 1).permute(0, 3, 1, 2)
+            planes_last = h.movedim(1, -1).unflatten(-1, (self._jobs, -1))
+            self._successors[id(h)] = planes_last.movedim(-2, 0).flatten(0, 1).movedim(-1, 1)
         return self._latest(h)
 
     def _holds_weights(self, value: object) -> bool:
@@ -165,32 +172,37 @@ class Folded(Interception):
         dilation: Any = 1,
         groups: int = 1,
     ) -> Tensor:
-        h = input
+        h, kernels = input, self._own(weight).flatten(0, 1)
         if id(h) not in self._grouped:
-            h = self._by_job(h).permute(1, 3, 4, 0, 2).flatten(3).permute(0, 3, 1, 2)
-        return functional.conv2d(
+            h = self._by_job(h).movedim((0, 2), (-2, -1)).flatten(-2).movedim(-1, 1)
+        if is_signal := h.ndim == 3:  # only images, here of height 1, can be channels-last
+            h, kernels = h.unsqueeze(2), kernels.unsqueeze(2)
+            stride, dilation = _across(1, stride), _across(1, dilation)
+            padding = padding if isinstance(padding, str) else _across(0, padding)
+        h = functional.conv2d(
             h.to(memory_format=torch.channels_last),
-            self._own(weight).flatten(0, 1).to(memory_format=torch.channels_last),
+            kernels.to(memory_format=torch.channels_last),
             None if bias is None else self._own(bias).flatten(),
             stride,
             padding,
             dilation,
             groups * self._jobs,
         )
+        return h.squeeze(2) if is_signal else h
 
     def _job_by_job(
         self, function: Function, args: Sequence[Any], options: Mapping[str, Any]
     ) -> Tensor:
-        def spread(value: Any) -> Any:
+        def each(value: Any) -> Any:
             return self._own(value).unbind() if isinstance(value, Tensor) else repeat(value)
 
-        values = map(spread, (*args[1:], *options.values()))
-        named = len(args)
-        results = [
-            function(*own[:named], **dict(zip(options, own[named:], strict=True)))
-            for own in zip(self._by_job(args[0]).unbind(), *values, strict=False)
+        rows = self._by_job(args[0]).unbind() if self._jobs > 1 else args[:1]
+        values = map(each, (*args[1:], *options.values()))
+        results: list[Tensor] = [
+            function(*own[: len(args)], **dict(zip(options, own[len(args) :], strict=True)))
+            for own in zip(rows, *values, strict=False)
         ]
-        return torch.cat(results)
+        return torch.cat(results) if self._jobs > 1 else results[0]
 
     def _dropped(self, dropout: Function, h: Tensor, options: Mapping[str, Any]) -> Tensor:
         if not options["training"]:
@@ -201,3 +213,7 @@ class Folded(Interception):
             drawn = dropout_mask(dropout, (rows * per_row, *h.shape[1:]), options, own)
             part[: len(drawn)] = drawn[: len(part)]
         return masked(h, mask.flatten(0, 1), options)
+
+
+def _across(down: int, along: int | Sequence[int]) -> tuple[int, ...]:
+    return (down, along) if isinstance(along, int) else (down, *along)

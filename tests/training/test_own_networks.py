@@ -49,6 +49,10 @@ STACKED = {
     "dropout": ("h = F.dropout(self.extra(h), 0.2, self.training)", "nn.Dropout2d(0.4)"),
     "depthwise": ("h = self.extra(h)", "nn.Conv2d(4, 8, 2, 2, groups=4, bias=False)"),
     "signal": ("h = F.max_pool1d(self.extra(h.flatten(2)), 2)", "nn.Conv1d(4, 3, 5)"),
+    "strided signal": (
+        "h = F.max_pool1d(F.relu(self.extra(h.flatten(2))), 2).mean(2)",
+        "nn.Sequential(nn.Conv1d(4, 6, 3, 2, 3, 2), nn.Tanh(), nn.Conv1d(6, 2, 3, 1, 'same'))",
+    ),
     "group norm": ("h = self.extra(h)", "nn.GroupNorm(2, 4)"),
     "layer norm": ("h = self.extra(h)", "nn.Sequential(nn.LayerNorm(4), nn.Linear(4, 3))"),
 }
