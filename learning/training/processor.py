@@ -58,7 +58,9 @@ def _onednn_is_faster_and_exact() -> bool:
     oneDNN takes its leave to round only on matrix units (AMX), which these cores lack. A product
     that needs all 24 bits of a float32 confirms that.
     """
-    core = getattr(torch.cpu, "get_capabilities", dict)()  # older versions lack it
+    if not hasattr(torch.cpu, "get_capabilities"):
+        return False
+    core = torch.cpu.get_capabilities()
     if "AMD" not in core.get("cpu_name", "") or not core.get("avx512_bf16") or core.get("amx_bf16"):
         return False
     fine, identity = torch.full((2, 128, 128), 1 + 2**-23), torch.eye(128).repeat(2, 1, 1)
