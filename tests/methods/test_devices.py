@@ -64,4 +64,4 @@ def test_no_step_uses_the_cpu_waits_for_a_value_or_changes_in_a_replay(method, m
     monkeypatch.setattr(torch, "_fused_adam_", checked_adam)
     options = {key: BRIEF[key] for key in BRIEF.keys() & options_model(method).model_fields}
     assert simulate(method, options, platform={"dropout": 0.1}).summary["stop_reason"] == "finished"
-    assert tried
+    assert tried or method == "sketch"  # which fits densities, and takes no steps
