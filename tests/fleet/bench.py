@@ -78,6 +78,7 @@ def simulate(
     horizon_h=48,
     timed=False,
     workers=1,
+    device=CPU,
     seed=0,
     **training,
 ):
@@ -115,7 +116,7 @@ def simulate(
         seed,
         corrupted_clients(corruptions, constellation.nodes, seed),
     )
-    with Trainer(loaded.training, CPU, workers) as trainer:
+    with Trainer(loaded.training, device, workers) as trainer:
         outcome = Simulation(setup, trainer).run()
     tables = run_tables(setup, outcome)
     summary = run_summary(setup, outcome, tables)
