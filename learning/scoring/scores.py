@@ -1,6 +1,6 @@
 """Score deployed weights on test and validation rows. Nothing here feeds back into training."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache, partial
 from statistics import fmean
@@ -112,6 +112,12 @@ class Scorer:
         self._classes = len(dataset.classes)
         self._held = [frozenset(np.unique(client.train.y).tolist()) for client in dataset.clients]
         self._drawn: dict[_Sample, _Drawn] = {}
+        self._scored: dict[int, Weights] = {}
+        """Each client's weights when it was last scored. Until they change, its scores stand."""
+        self._latest: dict[str, dict[int, tuple[Counts, ClientScores]]] = {
+            "test": {},
+            "validation": {},
+        }
         self._counted: WeakKeyDictionary[Weights, dict[_Sample, Counts]] = WeakKeyDictionary()
 
     def score(
@@ -130,12 +136,16 @@ class Scorer:
             return [(weights, _Sample(part, name, server_rows)) for name, weights in server.items()]
 
         parts = ("test", "validation")
-        fleet = list(zip(self._dataset.clients, clients, strict=True))
+        changed = {n: w for n, w in enumerate(clients) if final or self._scored.get(n) is not w}
+        self._scored |= changed
+        fleet = [(self._dataset.clients[number], weights) for number, weights in changed.items()]
         of_server = [on_server(part) for part in parts]
         of_clients = [[on_client(part, *client) for client in fleet] for part in parts]
         self._count([pair for pairs in (*of_server, *of_clients) for pair in pairs])
 
-        tested, validated = map(self._of_clients, of_clients)
+        for part, pairs in zip(parts, of_clients, strict=True):
+            self._latest[part].update(zip(changed, self._of_clients(changed, pairs), strict=True))
+        tested, validated = (self._latest[part].values() for part in parts)
         each = [scores for _, scores in tested]
         confusion = {"clients": sum(counts for counts, _ in tested)} if final else {}
         overall = validation = None
@@ -155,7 +165,7 @@ class Scorer:
         return Scores(summary, each, {name: np.asarray(c) for name, c in confusion.items()})
 
     def _of_clients(
-        self, pairs: Sequence[tuple[Weights, _Sample]]
+        self, numbers: Collection[int], pairs: Sequence[tuple[Weights, _Sample]]
     ) -> list[tuple[Counts, ClientScores]]:
         @cache  # Most clients of a large fleet hold the same weights.
         def scored(
@@ -164,8 +174,8 @@ class Scorer:
             counts = self._counts(*pair, conditions)
             return counts, client_scores(counts, held)
 
-        conditions = (client.conditions for client in self._dataset.clients)
-        return list(map(scored, pairs, conditions, self._held))
+        conditions = (self._dataset.clients[number].conditions for number in numbers)
+        return list(map(scored, pairs, conditions, (self._held[number] for number in numbers)))
 
     def _counts(self, weights: Weights, sample: _Sample, conditions: Sequence[int] = ()) -> Counts:
         by_condition = self._counted[weights][sample]
