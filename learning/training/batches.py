@@ -98,6 +98,28 @@ def _columns(rows: Rows, device: torch.device) -> Mapping[str, Tensor]:
     return copies[device]
 
 
+def _pool(
+    rows: Sequence[Rows], index: NDArray[np.int64], device: torch.device
+) -> dict[str, Tensor]:
+    """Every job's rows, after one row of zeros that padding points at.
+
+    Where the jobs read fewer rows than they hold, it has only those, and `index` is renumbered.
+    """
+    parts = [_columns(own, device) for own in rows]
+    if index.size < sum(map(len, rows)):
+        offset = kept = 1
+        for job, own in enumerate(rows):
+            real = index[:, job] > 0
+            read = torch.from_numpy(index[:, job][real] - offset).to(device)
+            parts[job] = {name: column.index_select(0, read) for name, column in parts[job].items()}
+            index[:, job][real] = np.arange(kept, kept + len(read))
+            offset, kept = offset + len(own), kept + len(read)
+    return {
+        name: torch.cat([first.new_zeros(1, *first.shape[1:]), *(part[name] for part in parts)])
+        for name, first in parts[0].items()
+    }
+
+
 class Feed:
     """One stream of rows for every job of a stack, with all its batches planned ahead."""
 
@@ -111,12 +133,6 @@ class Feed:
     ) -> None:
         self._channels = rows[0].channels
         self._read = reader(rows[0].x, rows[0].scaler, device)
-        # The pool holds every job's rows, after one row of zeros that padding points at.
-        parts = [_columns(own, device) for own in rows]
-        self._pool = {
-            name: torch.cat([first.new_zeros(1, *first.shape[1:]), *(part[name] for part in parts)])
-            for name, first in parts[0].items()
-        }
         size = max(1, min(batch_size, max(map(len, rows))))
         index = np.zeros((max(steps), len(rows), size), np.int64)
         offset = 1
@@ -126,6 +142,7 @@ class Feed:
             offset += len(own)
         real = index > 0
         counts = real.sum(2)
+        self._pool = _pool(rows, index, device)
         self._widths = counts.max(1, initial=1).tolist()
         self._index = torch.from_numpy(index).to(device)
         share = real / np.maximum(counts, 1).astype(np.float32)[..., None]
