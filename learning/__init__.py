@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING
 
 __all__ = [
     "DAY_S", "HEADER_BYTES", "HOUR_S", "NUMBER_BYTES", "SCALED_LIMIT", "Activation", "AdamState",
-    "Batch", "Change", "ClassMeans", "Client", "Cnn", "Compute", "Fleet", "Frozen", "Holder",
-    "Infer", "InputError", "InputPath", "Ints", "Letter", "Mission", "Mlp", "Model", "Network",
-    "Node", "Optimizer", "Output", "Peer", "Plan", "Process", "Reply", "Rows", "Satellite",
-    "SettingError", "Settings", "Step", "Terms", "Train", "Trained", "Training", "Weights",
-    "Window", "adopt", "aggregated", "apply_change", "balanced_accuracy", "by_platform",
+    "Batch", "Broadcast", "Change", "ClassMeans", "Client", "Cnn", "Compute", "Fleet", "Frozen",
+    "Holder", "Infer", "InputError", "InputPath", "Ints", "Letter", "Mission", "Mlp", "Model",
+    "Network", "Node", "Optimizer", "Output", "Peer", "Plan", "Process", "Reply", "Rows",
+    "Satellite", "SettingError", "Settings", "Step", "Terms", "Train", "Trained", "Training",
+    "Weights", "Window", "adopt", "aggregated", "apply_change", "balanced_accuracy", "by_platform",
     "cross_entropy", "distillation", "listed", "lookup", "soften", "squared_error", "supervised",
     "weighted_mean",
 ]  # fmt: skip
@@ -55,7 +55,7 @@ if TYPE_CHECKING:
         squared_error,
         supervised,
     )
-    from learning.messages import HEADER_BYTES, NUMBER_BYTES
+    from learning.messages import HEADER_BYTES, NUMBER_BYTES, Broadcast
     from learning.mission import Mission
     from learning.models.convolutional import Cnn
     from learning.models.networks import Mlp, Network, Output

@@ -39,6 +39,29 @@ class Packet(NamedTuple):
     raw_rows: int
 
 
+class Broadcast:
+    """A message for many receivers: it is measured and coded once, and all hold the one copy.
+
+    Send it in place of the value, as the whole message. Each receiver gets the value itself, as it
+    was when first sent, and must not change it. Each is still sent its own bytes.
+
+    Parameters
+    ----------
+    value
+        Anything that a message can hold. `top_k` leaves it whole.
+    """
+
+    def __init__(self, value: Any) -> None:
+        self._value = value
+        self._packet: Packet | None = None
+
+    def _packed(self, codec: Codec, telemetry: Telemetry | None) -> Packet:
+        if self._packet is None:
+            codec = Codec() if codec.name == "top_k" else codec
+            self._packet, self._value = pack(self._value, codec, {}, None, telemetry), None
+        return self._packet
+
+
 def pack(
     message: Any,
     codec: Codec,
@@ -53,6 +76,8 @@ def pack(
     What it leaves out is kept in `residuals`, and added to the next message. Tensors that hold
     rows of the sender's `telemetry` count as raw rows. The packet shares no memory with `message`.
     """
+    if isinstance(message, Broadcast):
+        return message._packed(codec, telemetry)
     bases = {weights.network: weights for weights in _weights_in(download)}
     packer = _Packer(codec, residuals, bases, telemetry or Telemetry([]))
     value = packer.pack(message, ())

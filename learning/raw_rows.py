@@ -32,7 +32,7 @@ class Telemetry:
         # Rows stand along the last axes, or end to end.
         lengths = {math.prod(tensor.shape[axis:]) for axis in range(tensor.ndim)}
         whole = sum(
-            int(np.isin(_hashes(tensor.reshape(-1, width)), self._hashes).sum())
+            self._whole_rows(_hashes(tensor.reshape(-1, width)))
             for width in self._widths
             if width in lengths or (tensor.ndim == 1 and not len(tensor) % width)
         )
@@ -42,6 +42,11 @@ class Telemetry:
         """The same for the values of a plain container, as `tolist` makes them."""
         plain = len(values) in self._widths and all(isinstance(each, float) for each in values)
         return self.rows_in(torch.tensor(values)) if plain else 0
+
+    def _whole_rows(self, hashes: NDArray[np.uint64]) -> int:
+        return int(
+            (self._hashes.take(self._hashes.searchsorted(hashes), mode="clip") == hashes).sum()
+        )
 
     @cached_property
     def _marks(self) -> list[NDArray[np.float32]]:
@@ -58,7 +63,7 @@ class Telemetry:
 
     @cached_property
     def _hashes(self) -> NDArray[np.uint64]:
-        return np.concatenate([_hashes(part.flatten(1)) for part in self._parts])
+        return np.sort(np.concatenate([_hashes(part.flatten(1)) for part in self._parts]))
 
 
 def _rows_among(tensor: Tensor, marks: NDArray[np.float32]) -> int:
