@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import torch
 from torch import Tensor
 
-from learning import ClassMeans, Client, Fleet, Peer, Process, Reply, Rows, Step
+from learning import Broadcast, ClassMeans, Client, Fleet, Peer, Process, Reply, Rows, Step
 from learning.methods.afdl.options import ReferenceUse
 from learning.methods.parts import validate
 
@@ -97,6 +97,8 @@ class Ledger:
     last_step: dict[Peer, Step | None] = field(default_factory=dict)
     """The step that each client last answered, or None while its answer is awaited."""
     taught: set[Peer] = field(default_factory=set)
+    lessons: dict[tuple[str, tuple[int, ...]], Broadcast] = field(default_factory=dict)
+    """One for all the clients of a platform that hold the same classes."""
 
     def ask(self, clients: list[Peer], step: Step, message: Any = None) -> Process[None]:
         self._enter(self.fleet.late())
@@ -121,12 +123,19 @@ class Ledger:
 
     def teach(self, step: Step, lesson_for: Callable[[Peer], Any]) -> Process[None]:
         """One round of `step`. A client's lesson is sent until the client has answered once."""
+
+        def lesson(client: Peer) -> Broadcast:
+            kind = client.platform, tuple(self.reports[client].classes.tolist())
+            if kind not in self.lessons:
+                self.lessons[kind] = Broadcast(lesson_for(client))
+            return self.lessons[kind]
+
         clients = yield self.fleet.select()
         self._enter(self.fleet.late())
         yield from self.ask([c for c in clients if c not in self.reports], introduce)
         self.taught.update(self.after(step))
         known = [client for client in clients if client in self.reports]
-        yield from self.ask(known, step, lambda c: None if c in self.taught else lesson_for(c))
+        yield from self.ask(known, step, lambda c: None if c in self.taught else lesson(c))
         self.taught.update(self.after(step))
 
     def accuracies(self, own: float | None) -> Process[list[float | None]]:

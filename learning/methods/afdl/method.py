@@ -10,6 +10,7 @@ from torch import Tensor
 
 from learning import (
     Batch,
+    Broadcast,
     Client,
     Fleet,
     Infer,
@@ -74,7 +75,7 @@ def collaborate(fleet: Fleet, ledger: Ledger, options: Options) -> Process[Weigh
         fleet.deploy(server)
 
         # 3. Client reverse distillation, for every upload that has arrived, in time or late
-        guidance = (yield from knowledge_of(server, reference, options)).by_class()
+        guidance = Broadcast((yield from knowledge_of(server, reference, options)).by_class())
         yield from ledger.ask(ledger.after(local_training), reverse_distillation, guidance)
 
         # 4. The phase transition

@@ -1,7 +1,7 @@
 """AFDL's control: the same reference rows and plain cross-entropy, with nothing learnt together."""
 
-from learning import Batch, Client, Fleet, Model, Peer, Process, Rows, Terms, Train, supervised
-from learning.methods.afdl.ledger import Ledger, Report, kept_on_board, report, start_model
+from learning import Batch, Client, Fleet, Model, Peer, Process, Terms, Train, supervised
+from learning.methods.afdl.ledger import Ledger, Lesson, Report, kept_on_board, report, start_model
 from learning.methods.afdl.options import ReferenceUse
 from learning.methods.parts import needs_reference, train_on_board, validate
 
@@ -16,9 +16,9 @@ def both_streams(model: Model, seen: Batch, unseen: Batch) -> Terms:
     return {name: supervised(model, batch)["cross_entropy"] for name, batch in streams.items()}
 
 
-def local_training(client: Client, lesson: Rows | None, options: Options) -> Process[Report]:
+def local_training(client: Client, lesson: Lesson | None, options: Options) -> Process[Report]:
     start_model(client, options)
-    unseen, held_out = kept_on_board(client, lesson).hold_out(options.held_out_every)
+    unseen, held_out = kept_on_board(client, lesson)
     if len(unseen):
         yield from train_on_board(client, both_streams, seen=client.rows, unseen=unseen)
     else:
@@ -32,8 +32,9 @@ def relay(fleet: Fleet, options: Options) -> Process[None]:
     server, adam = mission.initial_weights(options.network(mission.relay_network)), None
     ledger = Ledger(fleet)
 
-    def lesson_for(client: Peer) -> Rows:
-        return ledger.unseen_rows(client, fleet.reference[client.platform])
+    def lesson_for(client: Peer) -> Lesson:
+        unseen = ledger.unseen_rows(client, fleet.reference[client.platform])
+        return Lesson(*unseen.hold_out(options.held_out_every))
 
     for _ in fleet.rounds():
         if fleet.round <= options.phase1_rounds(mission.training.planned_rounds):
