@@ -35,6 +35,8 @@ class KeptPlan:
         ]
         self._constellation, self._settings, self._contacts = constellation, settings, contacts
         self._graphs = lru_cache(8)(self._graph)
+        self._in_view: dict[int, tuple[float, float, list[Peer]]] = {}
+        """Each site's neighbours when last asked, after the times between which they hold."""
 
     @cached_property
     def index(self) -> Mapping[Peer, int]:
@@ -63,13 +65,19 @@ class KeptPlan:
         contact_graph, site = self._contact_graph, self._site(peer)
         if self._contacts is None:
             return [other for other in self.peers if other != peer]
-        contact_graph.cover(time_s)
-        sites = {
-            edge.target
-            for edge in contact_graph.edges_from[site]
-            if (contact := next(edge.remaining(time_s), None)) and contact.start_s <= time_s
-        }
-        return [self.peers[site] for site in sorted(sites)]
+        from_s, until_s, peers = self._in_view.get(site, (math.inf, math.inf, []))
+        if not from_s <= time_s < until_s:
+            contact_graph.cover(time_s)
+            sites, until_s = set(), contact_graph.known_s
+            for edge in contact_graph.edges_from[site]:
+                if (contact := next(edge.remaining(time_s), None)) and contact.start_s <= time_s:
+                    sites.add(edge.target)
+                    until_s = min(until_s, contact.end_s)
+                elif contact:
+                    until_s = min(until_s, contact.start_s)
+            peers = [self.peers[other] for other in sorted(sites)]
+            self._in_view[site] = time_s, until_s, peers
+        return list(peers)
 
     def windows(self, a: Peer, b: Peer, start_s: float, end_s: float) -> list[Window]:
         self._contact_graph.cover(end_s)

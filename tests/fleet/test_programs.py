@@ -202,3 +202,18 @@ def test_a_clients_second_queued_step_stacks_with_the_others():
 
     run = simulate(relay=relay, platform={"compute_gflops": 1e-6})
     assert run.batches == [CLIENTS] * 3
+
+
+def test_neighbours_follow_the_windows_whatever_was_asked_before():
+    def relay(fleet, options):
+        plan = fleet.plan
+        windows = {peer: plan.windows(fleet.peer, peer, 0, 20_000) for peer in fleet.clients}
+        edges_s = sorted(s for own in windows.values() for w in own for s in w[:2] if s < 20_000)
+        assert len(edges_s) > 8
+        times_s = [s + offset_s for s in edges_s for offset_s in (0, 0.5)]
+        for time_s in [*times_s, *reversed(times_s)]:
+            in_view = [p for p, own in windows.items() if any(w[0] <= time_s < w[1] for w in own)]
+            assert plan.neighbours(fleet.peer, time_s) == in_view
+        yield fleet.sleep(1)
+
+    assert simulate(relay=relay, link={"rate_mbps": 1}).summary["stop_reason"] == "finished"

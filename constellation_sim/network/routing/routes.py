@@ -3,6 +3,7 @@
 import math
 from collections import Counter
 from collections.abc import Sequence
+from functools import partial
 
 from constellation_sim.network.routing.contact_graph import ContactGraph, Edge
 from constellation_sim.network.routing.search import Request, Route, RouteSearch
@@ -69,15 +70,31 @@ class Router:
             self._asked[request.origin, request.size_bytes] += 1
             if self._asked[request.origin, request.size_bytes] > STEERED_BEFORE_SHARING:
                 return None
-        edges_from = self._contact_graph.edges_from
-        for span_s in SPANS_S if len(edges_from) >= STEERED_FROM_NODES else ():
+        if len(self._contact_graph.nodes) < STEERED_FROM_NODES:
+            return None
+        if route := self._route_to_neighbour(request, snapshot):
+            return route
+        for span_s in SPANS_S:
             bounds_s = snapshot.bounds_s(request.destination, request.size_bytes, span_s)
-            limit_s = snapshot.start_s + span_s
-            search = RouteSearch(
-                request, edges_from.__getitem__, snapshot.positions_s, bounds_s, limit_s
-            )
+            edges_from, limit_s = partial(snapshot.edges_from, span_s), snapshot.start_s + span_s
+            search = RouteSearch(request, edges_from, snapshot.positions_s, bounds_s, limit_s)
             if route := search.route(request.destination):
                 return route
+        return None
+
+    def _route_to_neighbour(self, request: Request, snapshot: Snapshot) -> Route | None:
+        """Few sites are reached before an open crosslink delivers, so bounds would not pay."""
+        ends, positions_s = (request.origin, request.destination), snapshot.positions_s
+        if any(self._contact_graph.nodes[end].on_ground for end in ends):
+            return None
+        for edge in self._contact_graph.between(*ends):
+            end_s, contact = edge.cross(request.time_s, request.size_bytes, request.barred)
+            if contact and contact.start_s <= request.time_s:
+                end_s += math.dist(positions_s[contact.a], positions_s[contact.b])
+                if end_s <= snapshot.start_s + SPANS_S[0]:
+                    edges_from = partial(snapshot.edges_from, SPANS_S[0])
+                    search = RouteSearch(request, edges_from, positions_s, self._no_bounds_s, end_s)
+                    return search.route(request.destination)
         return None
 
     def _search(self, request: Request, limit_s: float) -> RouteSearch:

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from constellation_sim.contacts.plan import ContactPlan
-from constellation_sim.network.routing.contact_graph import ContactGraph
+from constellation_sim.network.routing.contact_graph import ContactGraph, Edge
 from constellation_sim.orbits.arrays import Flags, Ints
 from constellation_sim.orbits.earth import LIGHT_KM_S
 from learning.units import HOUR_S
@@ -34,6 +34,7 @@ class Snapshot:
         self._rows_of_hour = np.empty(0, np.int64)
         self._graphs: dict[tuple[int, float], csr_array] = {}
         self._bounds_s: dict[tuple[int, int, float], list[float]] = {}
+        self._edges: dict[tuple[int, float], list[Edge]] = {}
         # By link and sending node. Links that carry nothing take for ever.
         self._slew_s = np.full((len(plan.links), len(self._sites)), np.inf)
         self._byte_s = np.zeros_like(self._slew_s)
@@ -52,6 +53,19 @@ class Snapshot:
             self.start_s, self.positions_s = start_s, self._positions_s.tolist()
             self._graphs.clear()
             self._bounds_s.clear()
+            self._edges.clear()
+
+    def edges_from(self, span_s: float, site: int) -> list[Edge]:
+        """Those that have a contact within the span: few of a ground network's thousands."""
+        if (edges := self._edges.get((site, span_s))) is None:
+            self._contact_graph.cover(end_s := self.start_s + span_s)
+            edges = self._edges[site, span_s] = [
+                edge
+                for edge in self._contact_graph.edges_from[site]
+                if (contact := next(edge.remaining(self.start_s), None))
+                and contact.start_s <= end_s
+            ]
+        return edges
 
     def bounds_s(self, destination: int, size_bytes: int, span_s: float) -> list[float]:
         """The least time from each site, for routes that arrive within the span."""
