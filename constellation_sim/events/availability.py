@@ -42,6 +42,7 @@ class Availability:
     def __init__(self, timers: Timers) -> None:
         self._timers = timers
         self.log: list[Downtime] = []
+        self.by_target: dict[Target, list[Downtime]] = {}
         self.listeners: list[Callable[[Downtime], None]] = []
         """Called when a downtime begins, and again, with its `end_s`, when it is over."""
         self._down: Counter[tuple[str | None, int | None]] = Counter()
@@ -54,6 +55,7 @@ class Availability:
             return None
         downtime = Downtime(target, cause, self._timers.now, for_good)
         self.log.append(downtime)
+        self.by_target.setdefault(target, []).append(downtime)
         self._down[target] += 1
         if for_good:
             self._failed.add(target)
@@ -66,6 +68,10 @@ class Availability:
         if not self._down[downtime.target]:
             del self._down[downtime.target]
         self._tell(downtime)
+
+    @property
+    def failures(self) -> int:
+        return len(self._failed)
 
     def is_down(self, node: int) -> bool:
         return (None, node) in self._down

@@ -28,8 +28,8 @@ class Wait:
 @dataclass
 class Mailbox:
     letters: dict[Hashable, list[Letter]] = field(default_factory=lambda: defaultdict(list))
-    missing: set[tuple[Hashable, Peer]] = field(default_factory=set)
-    """The tags and senders of letters that will never arrive."""
+    missing: dict[Hashable, set[Peer]] = field(default_factory=dict)
+    """By tag, the senders of letters that will never arrive."""
 
 
 class Mailboxes:
@@ -69,7 +69,7 @@ class Mailboxes:
         if arrival.value:
             self._boxes[to].letters[tag].append(letter)
         else:
-            self._boxes[to].missing.add((tag, letter.sender))
+            self._boxes[to].missing.setdefault(tag, set()).add(letter.sender)
             cause = self._transport.failure(dispatch)
             self._journal.failures.append(Failure(self._env.now, letter.round, to.name, cause))
             if cause is Undelivered.OUT_OF_REACH:
@@ -88,19 +88,22 @@ class Mailboxes:
         self, peer: Peer, tag: Hashable, senders: list[Peer], timeout_s: float | None
     ) -> Process[list[Letter]]:
         box, awaited, taken = self._boxes[peer], set(senders), dict[Peer, Letter]()
+        failures = 0
 
         def complete() -> bool:
+            nonlocal failures
             for letter in box.letters.pop(tag, []):
                 if letter.sender in awaited:
                     awaited.remove(letter.sender)
                     taken[letter.sender] = letter
                 else:
                     box.letters[tag].append(letter)
-            for sender in list(awaited):
-                failed = self._network.has_failed(self._endpoints[sender].node)
-                if failed or (tag, sender) in box.missing:
-                    box.missing.discard((tag, sender))
-                    awaited.remove(sender)
+            missing = box.missing.get(tag, set())
+            gone = missing & awaited
+            if failures != (failures := self._network.failures):
+                gone |= {s for s in awaited if self._network.has_failed(self._endpoints[s].node)}
+            missing.difference_update(gone)
+            awaited.difference_update(gone)
             return not awaited
 
         yield from self._wait(peer, complete, awaited, timeout_s)

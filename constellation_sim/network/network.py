@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from constellation_sim.contacts.plan import ContactPlan
 from constellation_sim.contacts.settings import MAX_HORIZON_H
-from constellation_sim.events.availability import Availability
+from constellation_sim.events.availability import Availability, Target
 from constellation_sim.events.timers import Timers
 from constellation_sim.network import logs
 from constellation_sim.network.outages import schedule_decay, schedule_outages
@@ -138,6 +138,12 @@ class CommunicationNetwork:
         self._timers.catch_up()
         return self._availability.has_failed(node)
 
+    @property
+    def failures(self) -> int:
+        """How many nodes and links have failed for good by now."""
+        self._timers.catch_up()
+        return self._availability.failures
+
     def on_failure(self, listener: Callable[[], None]) -> None:
         """Have it called whenever something fails for good."""
         self._availability.listeners.append(
@@ -154,8 +160,7 @@ class CommunicationNetwork:
         self._timers.catch_up()
         return [
             (each.start_s, math.inf if each.end_s is None else each.end_s)
-            for each in self._availability.log
-            if each.target == (None, node)
+            for each in self._availability.by_target.get(Target(None, node), ())
         ]
 
     def is_sunlit(self, node: int) -> bool:
