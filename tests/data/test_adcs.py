@@ -131,3 +131,14 @@ def test_no_episode_serves_two_demands_or_classes_and_no_row_is_drawn_twice(coun
     episodes = [len(set(rows.x[rows.y == state, 0])) for rows in drawn for state in range(3)]
     assert sum(episodes) == len(set(x[:, 0]))
     assert (episodes >= np.minimum(np.ravel(counts), fewest)).all()
+
+
+def test_series_flown_side_by_side_repeat_and_share_no_noise(monkeypatch):
+    monkeypatch.setattr(sampling, "SERIES_EPISODES", 100)
+    rows = []
+    for threads in (1, 3):
+        monkeypatch.setattr(sampling, "THREADS", threads)
+        dataset = make(["small"] * 2, rows_per_client=100, faults_per_client=5)
+        rows.append(np.concatenate([dataset.platforms["small"].test.x, dataset.clients[1].train.x]))
+    assert np.array_equal(*rows)
+    assert len(np.unique(rows[0], axis=0)) == len(rows[0])
