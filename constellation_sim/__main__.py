@@ -3,9 +3,7 @@
 import gc
 import sys
 
-# Importing PyTorch, pandas and matplotlib makes a million objects that live to the end. Searching
-# them for cycles, as they load and again at exit, would take a fifth of a short command's time.
-ALLOCATIONS_BETWEEN_COLLECTIONS = 100_000
+from learning.memory import ALLOCATIONS_BETWEEN_COLLECTIONS
 
 
 def script() -> None:
@@ -13,7 +11,7 @@ def script() -> None:
     from constellation_sim.cli import main
 
     status = main()
-    gc.freeze()
+    gc.freeze()  # or Python would search every object for cycles as it exits
     sys.exit(status)
 
 

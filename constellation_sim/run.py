@@ -24,6 +24,7 @@ from constellation_sim.scenario.model import Scenario
 from learning.data.dataset import Holder
 from learning.data.load import input_files, load_dataset
 from learning.inputs.errors import InputError
+from learning.memory import managed_memory
 from learning.methods.registry import Method, load_method
 from learning.saved import save_models
 from learning.scoring.chance import chance_caveats
@@ -61,6 +62,7 @@ def _method(scenario: Scenario) -> Method:
     return load_method(name, scenario.methods.get(name, {}), scenario.training)
 
 
+@managed_memory()
 def run(
     scenario: Scenario,
     out: Path | None = None,

@@ -22,6 +22,7 @@ from constellation_sim.cli import (
 from constellation_sim.cli.terminal import BAD_INPUT, FAILED, complain
 from learning.inputs.code import described
 from learning.inputs.errors import InputError
+from learning.memory import explained
 
 COMMANDS: dict[str, Callable[..., int | None]] = {
     "run": run.run,
@@ -57,8 +58,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except OSError as error:
         complain(f"Stopped: {error}")
         return FAILED
-    except MemoryError:
-        complain("Stopped: out of memory; use fewer satellites, rows or hours")
+    except MemoryError as error:
+        complain(f"Stopped: {explained(error)}")
         return FAILED
     except KeyboardInterrupt:
         complain("Interrupted.")

@@ -27,6 +27,7 @@ from constellation_sim.orbits.constellation import Constellation
 from learning.data.dataset import Dataset
 from learning.inputs.errors import SettingError
 from learning.interface import Peer, Process
+from learning.memory import require_memory
 from learning.methods.registry import Method
 from learning.mission import Mission
 from learning.raw_rows import Telemetry
@@ -35,6 +36,9 @@ from learning.scoring.scores import Scorer
 from learning.settings import Platform
 from learning.training.deferred import DeferredJobs
 from learning.training.trainer import Trainer
+
+COPIES_IN_TRAINING = 8
+"""A network's weights and Adam's two moments, before and after, its gradient and its start."""
 
 
 @dataclass(frozen=True)
@@ -75,6 +79,13 @@ def assemble(
         )
     lead_platform = sites[0].platform if sites else None
     mission = Mission.of(dataset, setup.platforms, lead_platform, method.training, setup.seed)
+    sizes = {name: each.size for name, each in mission.networks.items()}
+    size = max(sizes.values())
+    if lead_platform:
+        sizes[lead_platform] = mission.relay_network.size
+    name = max(sizes, key=sizes.__getitem__)
+    trainer.memory.next_bytes = 4 * COPIES_IN_TRAINING * sizes[name]
+    require_memory(trainer.memory.next_bytes, f"platforms.{name}", "training its network")
 
     satellites = _satellites(setup, mission)
     journal.clients = {satellite.peer.name for satellite in satellites}
@@ -87,11 +98,10 @@ def assemble(
     relays = [Endpoint(plan.peers[site.index], site.index, held, True, regional) for site in sites]
     endpoints = {end.peer: end for end in (*relays, *(each.endpoint for each in satellites))}
 
-    size = max(each.size for each in mission.networks.values())
     deferred = DeferredJobs(trainer, len(satellites), size)
     scorer = Scorer(dataset, trainer, setup.seed)
     observer = Observer(env, network, satellites, scorer, journal, deferred.backlog)
-    transport = Transport(network, journal, method.training)
+    transport = Transport(network, journal, method.training, trainer.memory)
     steps = Steps(mission, method.options, trainer, deferred.backlog)
 
     def spawn(process: Process[None]) -> None:

@@ -19,6 +19,7 @@ from constellation_sim.fleet.relay import RelayHost
 from constellation_sim.fleet.steps import ClientState
 from learning.inputs.names import listed
 from learning.interface import Process
+from learning.memory import managed_memory
 from learning.scoring.scores import Scores
 from learning.training.stack import StoppedError
 from learning.training.trainer import Trainer
@@ -81,6 +82,7 @@ class Simulation:
             ending, self._env.now, journal, tables, self._satellites, server, scores, mission
         )
 
+    @managed_memory()
     def rehearse(self, most_messages: float) -> Rehearsal:
         """Run without scoring, until the end or the first round to begin after so many messages."""
         journal, allowed = self._journal, 1
@@ -100,6 +102,7 @@ class Simulation:
     def _play(self, after_each_event: Callable[[], None]) -> Ending:
         self._programs.start()
         while self._result is None:
+            self._trainer.memory.look()
             self._advance()
             after_each_event()
         self._world.rounds.cut()

@@ -208,6 +208,7 @@ class Steps:
         while waiting:
             asked = []
             for process, done in waiting:
+                self._trainer.memory.look()
                 try:
                     asked.append((process, process.send(done)))
                 except StopIteration:

@@ -11,6 +11,7 @@ from torch import Tensor
 from constellation_sim.fleet.journal import Journal, Payload, Undelivered
 from constellation_sim.network.network import CommunicationNetwork
 from learning.interface import Peer
+from learning.memory import MemoryWatch
 from learning.messages import Codec, Packet, pack, snapshot
 from learning.raw_rows import Telemetry
 from learning.settings import Training
@@ -39,8 +40,14 @@ class Dispatch(NamedTuple):
 
 
 class Transport:
-    def __init__(self, network: CommunicationNetwork, journal: Journal, training: Training) -> None:
-        self._network, self._journal = network, journal
+    def __init__(
+        self,
+        network: CommunicationNetwork,
+        journal: Journal,
+        training: Training,
+        memory: MemoryWatch,
+    ) -> None:
+        self._network, self._journal, self._memory = network, journal, memory
         self._codec = Codec(training.codec, training.top_k_fraction)
         self._down = Codec(training.download_codec or training.codec, training.top_k_fraction)
         # All who are sent the same coded model hold one copy, which is scored and saved once.
@@ -50,6 +57,7 @@ class Transport:
         self, sender: Endpoint, receiver: Endpoint, kind: str, value: Any, base: Any = None
     ) -> Packet:
         """`base` is a message that both ends hold."""
+        self._memory.look()
         codec = self._down if sender.is_relay else self._codec
         if sender.is_relay and isinstance(value, Weights) and codec.name in ("float16", "int8"):
             if (value := snapshot(value)) not in self._downloads:

@@ -4,8 +4,9 @@ import math
 import os
 from collections.abc import Iterator
 from contextlib import suppress
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 
+from learning.control_groups import control_groups
 from learning.inputs.errors import InputError
 
 _QUOTA_FILES = (("cpu.max",), ("cpu.cfs_quota_us", "cpu.cfs_period_us"))
@@ -25,20 +26,10 @@ def usable_cores(root: Path = Path("/")) -> int:
 
 
 def _quotas(root: Path) -> Iterator[int]:
-    for folder in _control_groups(root):
+    for folder in control_groups(root, "cpu"):
         for names in _QUOTA_FILES:
             with suppress(OSError, ValueError):  # no such file, or "max"
                 text = " ".join((folder / name).read_text() for name in names)
                 quota_us, period_us = map(int, text.split())
                 if quota_us > 0:
                     yield math.ceil(quota_us / period_us)
-
-
-def _control_groups(root: Path) -> Iterator[Path]:
-    """The process's own and those above it. A container sees its own at the top."""
-    membership = root / "proc/self/cgroup"
-    for line in membership.read_text().splitlines() if membership.exists() else ():
-        _, controllers, path = line.split(":", 2)
-        if not controllers or "cpu" in controllers.split(","):
-            own = PurePosixPath(path.lstrip("/"))
-            yield from (root / "sys/fs/cgroup" / controllers / part for part in (own, *own.parents))

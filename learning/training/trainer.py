@@ -15,6 +15,7 @@ import torch
 from threadpoolctl import threadpool_limits
 
 from learning.jobs import Compute, Infer, Job, Train
+from learning.memory import MemoryWatch
 from learning.optimizer import Optimizer
 from learning.settings import OptimizerName, Training
 from learning.training.batches import batches_per_epoch
@@ -67,6 +68,7 @@ class Trainer:
     ) -> None:
         self.device = device
         self.stop = Event()
+        self.memory = MemoryWatch()
         self.steps_done = 0
         self.batches: list[int] = []
         """The number of training jobs in each call that had any."""
@@ -93,6 +95,7 @@ class Trainer:
         return [future.result() for future in futures]
 
     def _on_device(self, task: Callable[[], T]) -> T:
+        self.memory.look()
         with computing_on(self.device):
             return task()
 

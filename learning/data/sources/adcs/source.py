@@ -27,12 +27,15 @@ from learning.data.splitting.partition import (
 )
 from learning.inputs.errors import SettingError
 from learning.inputs.names import positions
+from learning.memory import require_memory
 from learning.seeds import stream
 
 NORMAL = 0
 FAULT_SHARE = 1 / 3
 MAX_ROWS = 30_000_000
-"""For the whole fleet: about 8 GB while they are scaled. With history, a quarter of that."""
+"""For the whole fleet. With history, a quarter of that."""
+MAX_BYTES = 8e9
+"""What so many rows take while they are scaled."""
 # Rows of one episode share a fault size and wheel speeds, so even a few rows need several.
 FEWEST_TRAINING_EPISODES = 4
 FEWEST_PLATFORM_EPISODES = 12
@@ -55,6 +58,7 @@ def load(
             f"{len(holders):,} clients would need {rows:,} rows, over the limit of {most:,}; "
             f"lower it to {most // len(holders):,} or less",
         )
+    require_memory(rows * MAX_BYTES / most, "data.rows_per_client", f"{rows:,} rows")
     fleet = members(holders)
     faults = {platform: _fault_indices(settings, platform) for platform in fleet}
     offered = [f.name for each in FAULTS.values() for f in each]
