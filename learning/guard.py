@@ -10,11 +10,11 @@ import torch
 from torch import Tensor
 
 from learning.densities.forms import Array, Form
-from learning.densities.model import densities, densities_flops
+from learning.densities.mixtures import Mixtures
+from learning.densities.model import densities_flops, density_model
 from learning.densities.summaries import Summary
 from learning.jobs import Compute
 from learning.models.channels import Channels, lined_up
-from learning.models.mixtures import Mixtures
 from learning.models.networks import Output
 from learning.rows import Rows, widened
 from learning.training.inference import CHUNK_ROWS
@@ -22,8 +22,9 @@ from learning.weights import Weights
 
 UNKNOWN = -1
 """The label of a row that is unlike every known class."""
-UNKNOWN_RATE = 0.005
-NORMAL_RATE_SHARE = 0.02
+UNKNOWN_RATE = 0.001
+"""Strict, since one node's few episodes show little of what it will meet."""
+NORMAL_RATE_SHARE = 0.1
 """Normal rows are held to this share of the rate, since they are nearly all of a mission."""
 ABSURD = 20.0
 """Standard deviations. A class that lay so far out would be under 1 in 400 of the scaled rows."""
@@ -95,7 +96,9 @@ class Guard:
         validation = validation.of_classes(labels)
 
         def work() -> Guard:
-            weights = densities([job.function() for job in fits], classes, rows.channels).function()
+            weights = density_model(
+                [job.function() for job in fits], classes, rows.channels
+            ).function()
             guard: Guard = cls.around(weights, validation, normal, rate).function()
             return guard
 
@@ -112,7 +115,7 @@ class Guard:
         Parameters
         ----------
         densities
-            As the function of that name gives them.
+            As `density_model` gives them.
         validation, normal, rate
             As for `fit`. Rows of classes without a density are passed over.
 
@@ -173,7 +176,7 @@ class Guard:
             network = Mixtures(Form(width, blocks, size, bool(windowed)), components, channels)
             fits = all(tensors[name].shape == entry.shape for name, entry in network.layout.items())
             guard = cls(Weights(network, network.flatten(tensors)), float(tensors["limit"]))
-        except (KeyError, TypeError, RuntimeError) as error:
+        except (KeyError, TypeError, ValueError, RuntimeError) as error:
             raise ValueError(f"a guard's tensor is missing or misshapen: {error}") from error
         if not (fits and guard.limit > 0 and guard.densities.values.isfinite().all()):
             raise ValueError("a guard's tensors do not fit each other, or are not finite")
@@ -226,7 +229,9 @@ def answer_flops(weights: Weights, guard: Guard | None) -> int:
 
 def _mixtures(weights: Weights) -> Mixtures:
     if not isinstance(weights.network, Mixtures):
-        raise TypeError("a guard needs weights that come from `densities`, not a trained network's")
+        raise TypeError(
+            "a guard needs weights that come from `density_model`, not a trained network's"
+        )
     return weights.network
 
 
