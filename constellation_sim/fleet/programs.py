@@ -29,6 +29,8 @@ class Programs:
         self._failed: set[Host] = set()
         self._ending: Ending | None = None
         self._held_since_s: float | None = None
+        self._active: Host | None = None
+        """A program that is neither idle nor silenced. While it stays so, no other is looked at."""
 
     def add(self, host: Host, program: Callable[[Any, Any], Any], options: object) -> None:
         self.hosts.append(host)
@@ -79,8 +81,17 @@ class Programs:
         world, mail = self._world, self._world.mail
         if not (silent := world.network.out_of_service()):
             return set()
+
+        def is_active(host: Host) -> bool:
+            is_busy = host in self._running and not host.is_idle
+            return is_busy and world.plan.index[host.peer] not in silent
+
+        if not (self._active and is_active(self._active)):
+            self._active = next(filter(is_active, self.hosts), None)
+        if self._active:
+            return set()
         busy = {host.peer for host in self._running if not host.is_idle}
-        if len(busy) == len(self.hosts) or any(world.plan.index[p] not in silent for p in busy):
+        if len(busy) == len(self.hosts):
             return set()
         under_way = (world.clients[n] for n in np.flatnonzero(world.exchange.under_way).tolist())
         needed = {*busy, *under_way, *(mail.in_flight.keys() & mail.waits.keys())}

@@ -21,7 +21,7 @@ from learning.data.dataset import ClientData, Scaler
 from learning.guard import Guard, answer_flops
 from learning.inputs.errors import SettingError
 from learning.interface import Client, Peer, Process, Step
-from learning.jobs import DivergedError, Job
+from learning.jobs import DivergedError, Infer, Job
 from learning.mission import Mission
 from learning.pending import Backlog
 from learning.raw_rows import Telemetry
@@ -31,6 +31,8 @@ from learning.settings import OptimizerName
 from learning.training.stack import Done
 from learning.training.trainer import JobRequest, Trainer
 from learning.weights import Weights
+
+INFERRING_AT_ONCE = 64
 
 
 @dataclass(eq=False)
@@ -202,19 +204,22 @@ class Steps:
 
     def _compute(self, calls: Mapping[Call, Basis]) -> None:
         """Advance all the steps together, each to its next request, until all have returned."""
-        waiting: list[tuple[Any, Sequence[Done] | None]] = [
-            (self._run(*each), None) for each in calls.items()
-        ]
-        while waiting:
-            asked = []
-            for process, done in waiting:
-                self._trainer.memory.look()
-                try:
-                    asked.append((process, process.send(done)))
-                except StopIteration:
-                    continue
-            results = iter(self._trainer.run([order for _, orders in asked for order in orders]))
-            waiting = [(process, [next(results) for _ in orders]) for process, orders in asked]
+        asked: dict[Process[None], list[JobRequest]] = {}
+
+        def advance(process: Process[None], done: Sequence[Done] | None) -> None:
+            self._trainer.memory.look()
+            try:
+                asked[process] = process.send(done)
+            except StopIteration:
+                asked.pop(process, None)
+
+        for each in calls.items():
+            advance(self._run(*each), None)
+        while asked:
+            for batch in _batches(asked):
+                results = iter(self._trainer.run([order for each in batch for order in asked[each]]))
+                for process in batch:
+                    advance(process, [next(results) for _ in asked[process]])
 
     def _run(self, call: Call, basis: Basis) -> Process[None]:
         """Yields lists of orders, and records the step in the call's computed."""
@@ -247,6 +252,14 @@ class Steps:
             computed.reply = returned.value
         except DivergedError as error:
             computed.failure = Diverged(error)
+
+
+def _batches(asked: Mapping[Process[None], Sequence[JobRequest]]) -> list[list[Process[None]]]:
+    """Inference does not stack, and its outputs are large, so they are used up a few at a time."""
+    inferring = [p for p, own in asked.items() if all(isinstance(o.job, Infer) for o in own)]
+    apart, firsts = set(inferring), range(0, len(inferring), INFERRING_AT_ONCE)
+    together = [process for process in asked if process not in apart]
+    return [together, *(inferring[first : first + INFERRING_AT_ONCE] for first in firsts)]
 
 
 def job_requests(
