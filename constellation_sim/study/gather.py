@@ -99,6 +99,7 @@ def _column(values: Sequence[Any]) -> list[Any]:
 
 def _results(run: Run, target: Mapping[str, float] | None) -> dict[str, Any]:
     results = {name: run.summary.get(name) for name in _FIGURES}
+    results |= {name: value for name, value in run.summary.items() if name.startswith("ceiling_")}
     for name, figure in MISSION_SCORES.items():
         if name in run.summary:
             never = figure.null_is_never and run.summary[name] is None and _was_awaited(run, name)
