@@ -217,7 +217,9 @@ class Steps:
             advance(self._run(*each), None)
         while asked:
             for batch in _batches(asked):
-                results = iter(self._trainer.run([order for each in batch for order in asked[each]]))
+                results = iter(
+                    self._trainer.run([order for each in batch for order in asked[each]])
+                )
                 for process in batch:
                     advance(process, [next(results) for _ in asked[process]])
 

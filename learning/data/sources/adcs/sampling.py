@@ -59,7 +59,7 @@ def draw_rows(
         loop = Loop(design, healthy, flights)
         telemetry = recorder.record(loop, loop.run(healthy, faulty, rng), KEPT_STEPS, rng)
         wanted = np.arange(len(KEPT_STEPS)) < episodes.rows[batch, None]
-        return telemetry[rng.permuted(wanted, axis=1)]
+        return np.asarray(telemetry[rng.permuted(wanted, axis=1)])
 
     def fly_series(series: Ints, rng: np.random.Generator) -> list[Float32s]:
         return [fly(batch, rng) for batch in _cut(series, most)]
