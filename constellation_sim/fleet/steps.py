@@ -32,7 +32,7 @@ from learning.training.stack import Done
 from learning.training.trainer import JobRequest, Trainer
 from learning.weights import Weights
 
-INFERRING_AT_ONCE = 64
+INFERRING_AT_ONCE = 16
 
 
 @dataclass(eq=False)
