@@ -126,6 +126,7 @@ def save_models(
         tensors = {name: tensor.clone() for name, tensor in weights.tensors().items()}
         # safetensors' own `save_file` makes a file that only its owner can read.
         model_file(folder, number).write_bytes(save(tensors))
+    described = {network: _described(network) for network in {each.network for each in models}}
     index = Index(
         classes=dataset.classes,
         reading=dict(dataset.reading),
@@ -137,7 +138,7 @@ def save_models(
             )
             for name, data in dataset.platforms.items()
         },
-        models=[_described(weights.network) for weights in models],
+        models=[described[weights.network] for weights in models],
         relay={platform: numbers[weights] for platform, weights in server.items()},
         relay_guards={platform: saved(guard) for platform, guard in guards.relay.items()},
         clients={
