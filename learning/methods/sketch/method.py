@@ -6,6 +6,7 @@ from functools import partial
 from statistics import median_high
 
 from learning import (
+    Broadcast,
     Client,
     Fleet,
     Guard,
@@ -128,6 +129,8 @@ class _RelayState:
         self._guards: dict[str, Guard] = {}
         self._idle: set[Peer] = set()
         self._receipts: dict[Peer, Tuning] = {}
+        self._lessons: dict[Lesson, Broadcast] = {}
+        """Those sent since the last news. Most clients of a large fleet need the same few."""
         self._stores = {
             platform: SummaryStore(
                 [client for client in fleet.clients if client.platform == platform],
@@ -156,13 +159,14 @@ class _RelayState:
     def teach(self, client: Peer) -> None:
         if client in self._idle and (lesson := self._stores[client.platform].next_lesson(client)):
             self._idle.remove(client)
-            self._fleet.send(client, learn, lesson)
+            self._fleet.send(client, learn, self._lessons.setdefault(lesson, Broadcast(lesson)))
 
     def publish(self, platforms: Iterable[str], all_news: bool) -> Process[None]:
         for platform in platforms:
             store = self._stores[platform]
             if not (yield from store.publish(all_news)):
                 continue
+            self._lessons.clear()
             tuning = yield from self._deploy(platform, store.tuning)
             if self._can_tune(platform):
                 store.tuning = tuning
