@@ -4,7 +4,7 @@ A step depends only on its client's state and its message. So when one result is
 under way is computed with it, as a record that the exchange later replays in simulated time.
 """
 
-from collections import defaultdict
+from collections import defaultdict, deque
 from collections.abc import Generator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
@@ -217,11 +217,11 @@ class Steps:
             advance(self._run(*each), None)
         while asked:
             for batch in _batches(asked):
-                results = iter(
+                results = deque(
                     self._trainer.run([order for each in batch for order in asked[each]])
                 )
                 for process in batch:
-                    advance(process, [next(results) for _ in asked[process]])
+                    advance(process, [results.popleft() for _ in asked[process]])
 
     def _run(self, call: Call, basis: Basis) -> Process[None]:
         """Yields lists of orders, and records the step in the call's computed."""
@@ -244,12 +244,13 @@ class Steps:
         value = None
         try:
             while True:
-                request = process.send(value)
+                request, value = process.send(value), None
                 done = yield job_requests(request, mission.training.learning_rate, random)
                 computed.charges += [
                     Charge(client.deployed, client.guard, d.kind, d.flops) for d in done
                 ]
                 value = results_of(request, done)
+                del done  # A thousand waiting steps must not keep outputs that they have used.
         except StopIteration as returned:
             computed.reply = returned.value
         except DivergedError as error:

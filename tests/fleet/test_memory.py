@@ -1,6 +1,7 @@
 """A run that does not fit in memory is refused or stopped, and large fleets hold few copies."""
 
 import gc
+import weakref
 from types import SimpleNamespace
 
 import psutil
@@ -8,7 +9,7 @@ import pytest
 import torch
 
 from constellation_sim.cli import main
-from learning import Broadcast, SettingError, memory
+from learning import Broadcast, Compute, Infer, SettingError, memory
 from learning.data.dataset import Holder
 from learning.data.load import load_dataset
 from learning.data.settings import AdcsSettings
@@ -127,3 +128,17 @@ def test_clients_that_hold_the_same_classes_hold_the_same_lesson(method):
     assert len(set(map(id, lessons))) == 2 * 3
     for number, lesson in enumerate(lessons):
         assert set(lesson.taught.y.tolist()) == {1, 2, 3} - {1 + number % 3}
+
+
+def test_a_waiting_step_keeps_no_output_that_it_has_used():
+    outputs, alive = [], []
+
+    def step(client, message, options):
+        outputs.append(weakref.ref((yield Infer(client.deployed, client.rows)).logits))
+        yield Compute(lambda: alive.append(sum(each() is not None for each in outputs)), 0)
+
+    def relay(fleet, options):
+        yield fleet.ask(fleet.clients, step)
+
+    simulate(relay=relay)
+    assert alive == [0] * 4
