@@ -4,7 +4,7 @@ A step depends only on its client's state and its message. So when one result is
 under way is computed with it, as a record that the exchange later replays in simulated time.
 """
 
-from collections import defaultdict
+from collections import defaultdict, deque
 from collections.abc import Generator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
@@ -21,7 +21,7 @@ from learning.data.dataset import ClientData, Scaler
 from learning.guard import Guard, answer_flops
 from learning.inputs.errors import SettingError
 from learning.interface import Client, Peer, Process, Step
-from learning.jobs import DivergedError, Job
+from learning.jobs import DivergedError, Infer, Job
 from learning.mission import Mission
 from learning.pending import Backlog
 from learning.raw_rows import Telemetry
@@ -31,6 +31,8 @@ from learning.settings import OptimizerName
 from learning.training.stack import Done
 from learning.training.trainer import JobRequest, Trainer
 from learning.weights import Weights
+
+INFERRING_AT_ONCE = 16
 
 
 @dataclass(eq=False)
@@ -202,18 +204,24 @@ class Steps:
 
     def _compute(self, calls: Mapping[Call, Basis]) -> None:
         """Advance all the steps together, each to its next request, until all have returned."""
-        waiting: list[tuple[Any, Sequence[Done] | None]] = [
-            (self._run(*each), None) for each in calls.items()
-        ]
-        while waiting:
-            asked = []
-            for process, done in waiting:
-                try:
-                    asked.append((process, process.send(done)))
-                except StopIteration:
-                    continue
-            results = iter(self._trainer.run([order for _, orders in asked for order in orders]))
-            waiting = [(process, [next(results) for _ in orders]) for process, orders in asked]
+        asked: dict[Process[None], list[JobRequest]] = {}
+
+        def advance(process: Process[None], done: Sequence[Done] | None) -> None:
+            self._trainer.memory.look()
+            try:
+                asked[process] = process.send(done)
+            except StopIteration:
+                asked.pop(process, None)
+
+        for each in calls.items():
+            advance(self._run(*each), None)
+        while asked:
+            for batch in _batches(asked):
+                results = deque(
+                    self._trainer.run([order for each in batch for order in asked[each]])
+                )
+                for process in batch:
+                    advance(process, [results.popleft() for _ in asked[process]])
 
     def _run(self, call: Call, basis: Basis) -> Process[None]:
         """Yields lists of orders, and records the step in the call's computed."""
@@ -236,16 +244,25 @@ class Steps:
         value = None
         try:
             while True:
-                request = process.send(value)
+                request, value = process.send(value), None
                 done = yield job_requests(request, mission.training.learning_rate, random)
                 computed.charges += [
                     Charge(client.deployed, client.guard, d.kind, d.flops) for d in done
                 ]
                 value = results_of(request, done)
+                del done  # A thousand waiting steps must not keep outputs that they have used.
         except StopIteration as returned:
             computed.reply = returned.value
         except DivergedError as error:
             computed.failure = Diverged(error)
+
+
+def _batches(asked: Mapping[Process[None], Sequence[JobRequest]]) -> list[list[Process[None]]]:
+    """Inference does not stack, and its outputs are large, so they are used up a few at a time."""
+    inferring = [p for p, own in asked.items() if all(isinstance(o.job, Infer) for o in own)]
+    apart, firsts = set(inferring), range(0, len(inferring), INFERRING_AT_ONCE)
+    together = [process for process in asked if process not in apart]
+    return [together, *(inferring[first : first + INFERRING_AT_ONCE] for first in firsts)]
 
 
 def job_requests(

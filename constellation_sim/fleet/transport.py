@@ -12,6 +12,7 @@ from constellation_sim.fleet.corruption.uploads import Uploads
 from constellation_sim.fleet.journal import Journal, Payload, Undelivered
 from constellation_sim.network.network import CommunicationNetwork
 from learning.interface import Peer
+from learning.memory import MemoryWatch
 from learning.messages import Codec, Packet, pack, snapshot
 from learning.raw_rows import Telemetry
 from learning.settings import Training
@@ -41,9 +42,15 @@ class Dispatch(NamedTuple):
 
 class Transport:
     def __init__(
-        self, network: CommunicationNetwork, journal: Journal, training: Training, uploads: Uploads
+        self,
+        network: CommunicationNetwork,
+        journal: Journal,
+        training: Training,
+        uploads: Uploads,
+        memory: MemoryWatch,
     ) -> None:
-        self._network, self._journal, self._uploads = network, journal, uploads
+        self._network, self._journal = network, journal
+        self._uploads, self._memory = uploads, memory
         self._codec = Codec(training.codec, training.top_k_fraction)
         self._down = Codec(training.download_codec or training.codec, training.top_k_fraction)
         # All who are sent the same coded model hold one copy, which is scored and saved once.
@@ -53,6 +60,7 @@ class Transport:
         self, sender: Endpoint, receiver: Endpoint, kind: str, value: Any, base: Any = None
     ) -> Packet:
         """`base` is a message that both ends hold."""
+        self._memory.look()
         value = self._uploads.sent_by(sender.peer, value, base)
         packet = self._coded(sender, receiver, kind, value, base)
         self._uploads.sent_to(receiver.peer, packet.value)
