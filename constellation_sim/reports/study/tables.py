@@ -137,6 +137,8 @@ def _usual_columns(study: Study, numbers: pd.DataFrame) -> list[str]:
     wanted = study.wanted_score
     shown = {"server_accuracy", wanted, client_counterpart(wanted)}
     shown |= {"seen_accuracy", "unseen_accuracy"}
+    if "client_false_alarm_rate" in study.runs:  # version 0.1 has none
+        shown |= {"server_false_alarm_rate", "client_false_alarm_rate"}
     had = [
         s
         for s in [*SCORES, *MISSION_SCORES]
