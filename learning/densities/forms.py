@@ -129,14 +129,19 @@ def _log_bands(power: Array) -> Array:
     return np.asarray(np.log(np.concatenate(bands, 1).clip(NOISE_FLOOR)))
 
 
+def in_blocks(form: Form, x: Array) -> Array:
+    """A table's rows as its Gaussians describe them: [blocks, rows, size]."""
+    filled = np.zeros((len(x), form.blocks * form.size))
+    filled[:, : form.width] = np.arcsinh(x)
+    return filled.reshape(len(x), form.blocks, -1).swapaxes(0, 1)
+
+
 def estimate(form: Form, x: Array) -> Array:
     """The coded component that describes these rows."""
     if form.windowed:
         signals = x.reshape(len(x), form.blocks, -1).swapaxes(0, 1)
         return np.concatenate([_burg(windows, form.size - 1) for windows in signals])
-    filled = np.zeros((len(x), form.blocks * form.size))
-    filled[:, : form.width] = np.arcsinh(x)
-    blocks = filled.reshape(len(x), form.blocks, -1).swapaxes(0, 1)
+    blocks = in_blocks(form, x)
     mean = blocks.mean(1)
     centred = blocks - mean[:, None]
     covariance = centred.mT @ centred / len(x) + VARIANCE_FLOOR * np.eye(form.size)

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from learning.data.dataset import Ints
 from learning.densities.clusters import Points, clustering_flops, clusters
+from learning.densities.departures import departure, displaced
 from learning.densities.forms import (
     Form,
     Gaussians,
@@ -16,6 +17,7 @@ from learning.densities.forms import (
     decode,
     encode,
     estimate,
+    in_blocks,
     is_valid,
     row_positions,
 )
@@ -125,6 +127,51 @@ class Summary:
     def moments(self) -> Gaussians:
         """The whole mixture's mean and covariance, as [1, blocks, size] and one more axis."""
         return _pooled(decode(self.form, self.values), self.counts, np.arange(len(self.counts)))
+
+    def departure(self, event: Rows) -> Compute:
+        """Find how an event's rows depart from the normal ones that this summary describes.
+
+        Parameters
+        ----------
+        event
+            Rows of a table, not windows.
+
+        Returns
+        -------
+        Compute
+            Yielded, it gives a mean shift and a few axes of spread, in float16. They are all zero
+            if the rows look normal.
+        """
+
+        def work() -> NDArray[np.float16]:
+            blocks = in_blocks(self.form, event.inputs.double().numpy())
+            return departure(self.moments, blocks).astype(np.float16)
+
+        flops = 2 * len(event) * self.form.row_flops + 5 * self.form.matrix_flops
+        return Compute(work, flops, "fit")
+
+    def displaced(self, label: int, departure: NDArray[np.float16], rows: int) -> Compute:
+        """Predict a fault's rows by adding a departure to this summary of normal ones.
+
+        Parameters
+        ----------
+        label, departure
+            The fault, and what `departure` gave for one of its events, on any node.
+        rows
+            How many the result stands for.
+
+        Returns
+        -------
+        Compute
+            Yielded, it gives the fault's `Summary`.
+        """
+
+        def work() -> Summary:
+            coded = encode(self.form, displaced(self.moments, departure.astype(np.float64)))
+            counts = np.full(len(coded), -(-rows // len(coded)), np.int32)
+            return Summary(label, self.form, counts, coded.astype(np.float16))
+
+        return Compute(work, 2 * self.form.matrix_flops, "merge")
 
     def sign_flipped(self, scale: float) -> "Summary":
         """What a careful hostile client sends in its place, which no check of validity can catch.

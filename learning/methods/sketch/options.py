@@ -38,7 +38,7 @@ class Options(Settings):
     may_withhold: bool = False
     """Runs even if no client has `min_rows` of some class, which the others then never learn."""
     lull_s: float = Field(60, gt=0)
-    """Silence after which the relay passes on new classes."""
+    """Silence after which the relay passes on new classes. Clients look for labels this often."""
     patience_s: float = Field(1800, gt=0)
     """Further silence after which it passes on all its news, though clients are missing. It
     doubles whenever it runs out."""
