@@ -12,9 +12,11 @@ MOST_DIRECTIONS = 8
 SIZE_VARIANCE = 0.5
 """Of the next event's size, where this one's is 1."""
 CHANNEL_SHARE = 0.3
-"""Of a channel's squared departure, by which it may also vary alone in another manoeuvre."""
+"""Of a channel's squared departure, by which it may also vary alone in a like event."""
 WIDENING = 10
 """Of the variance, for events that are some three times as large, or of the other sign."""
+UNSEEN_EFFECTS = 3
+"""Times the normal variance, for what the fault does in manoeuvres that this event lacked."""
 
 
 def departure(normal: Gaussians, blocks: Array) -> Array:
@@ -38,12 +40,13 @@ def departure(normal: Gaussians, blocks: Array) -> Array:
 
 
 def displaced(normal: Gaussians, departure: Array) -> Gaussians:
-    """Two components: events much like this one, and events that only disturb the same things."""
+    """Two components: events much like this one, and events that only disturb the same channels."""
     squares = departure[..., None] * departure[..., None, :]
     second = squares.sum(0)
-    second += CHANNEL_SHARE * second * np.eye(second.shape[-1])
-    alike = second - (1 - SIZE_VARIANCE) * squares[0]
+    alone = second * np.eye(second.shape[-1])
+    alike = second + CHANNEL_SHARE * alone - (1 - SIZE_VARIANCE) * squares[0]
+    unlike = WIDENING * (second + alone) + UNSEEN_EFFECTS * normal.covariance[0]
     return Gaussians(
         normal.mean + np.stack([departure[0], np.zeros_like(departure[0])]),
-        normal.covariance + np.stack([alike, WIDENING * second]),
+        normal.covariance + np.stack([alike, unlike]),
     )

@@ -1,6 +1,6 @@
 """Turn summaries into weights that score rows by their density under each class."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 import numpy as np
 import torch
@@ -28,7 +28,11 @@ STILL_BELOW, STILL_VARIANCE = 1e-5, 0.1
 
 
 def density_model(
-    summaries: Sequence[Summary], classes: int, channels: Channels, shrinkage: float = SHRINKAGE
+    summaries: Sequence[Summary],
+    classes: int,
+    channels: Channels,
+    shrinkage: float = SHRINKAGE,
+    predicted: Collection[int] = (),
 ) -> Compute:
     """Make the model whose logits are the log densities of the summaries' classes.
 
@@ -43,6 +47,8 @@ def density_model(
         The number of logits, and the names of the inputs.
     shrinkage
         The least share of the way that a component moves. One of few rows moves further.
+    predicted
+        Classes whose spread is a guess. They do not count towards what is typical.
 
     Returns
     -------
@@ -59,7 +65,7 @@ def density_model(
         parts = decode(form, np.concatenate([summary.values for summary in summaries]))
         mean, covariance = parts
         if not form.windowed:
-            covariance = _smoothed(parts, counts, shares, [*sizes.values()], shrinkage)
+            covariance = _smoothed(parts, counts, shares, sizes, shrinkage, predicted)
         whitening = np.linalg.inv(np.linalg.cholesky(covariance))
         log_scales = np.log(whitening.diagonal(axis1=-2, axis2=-1))
         later_samples = form.width // form.blocks - form.size if form.windowed else 0
@@ -83,7 +89,12 @@ def densities_flops(form: Form, classes: int, components: int) -> int:
 
 
 def _smoothed(
-    parts: Gaussians, counts: NDArray[np.int32], shares: Array, sizes: list[int], shrinkage: float
+    parts: Gaussians,
+    counts: NDArray[np.int32],
+    shares: Array,
+    sizes: dict[int, int],
+    shrinkage: float,
+    predicted: Collection[int],
 ) -> Array:
     """`sizes` are the components of each class, and `shares` are those of their class's rows."""
     size = parts.mean.shape[-1]
@@ -91,9 +102,10 @@ def _smoothed(
     constant = still.all(0) & (parts.mean.var(0) < STILL_BELOW)
     added = still * np.where(constant, CONSTANT_VARIANCE, STILL_VARIANCE)
     covariances = parts.covariance + added[..., None] * np.eye(size)
-    firsts = np.cumsum([0, *sizes[:-1]])
+    firsts = np.cumsum([0, *sizes.values()][:-1])
     within = np.add.reduceat(shares[:, None, None, None] * covariances, firsts)
-    typical = _typical(within, np.add.reduceat(1.0 * counts, firsts))
+    measured = [n for n, label in enumerate(sizes) if label not in predicted] or slice(None)
+    typical = _typical(within[measured], np.add.reduceat(1.0 * counts, firsts)[measured])
     prior_rows = (PRIOR_ROWS + shrinkage) * size
     kept = ((1 - shrinkage) * counts / (counts + prior_rows))[:, None, None, None]
     return np.asarray(kept * covariances + (1 - kept) * typical)

@@ -8,7 +8,7 @@ import math
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from functools import lru_cache
-from typing import NamedTuple, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 from weakref import WeakValueDictionary
 
 import torch
@@ -106,18 +106,24 @@ def choose(
 
 
 def deployment(
-    knowledge: Knowledge, tuning: Tuning, validation: Rows, mission: Mission, options: Options
+    knowledge: Knowledge,
+    tuning: Tuning,
+    validation: Rows,
+    mission: Mission,
+    options: Options,
+    predicted: frozenset[int] = frozenset(),
 ) -> Process[Deployment]:
     """Make the model and guard, and hold them to the options' rates on this node's rows.
 
     A tuning that another node has set is kept, unless this node's normal rows need a laxer one.
     `validation` may be empty, but names the channels. Equal results share their `Weights`.
+    `predicted` are the classes that have components from reports.
     """
     normal, is_set = mission.normal, bool(tuning.limit)
     validation = _usable(validation, knowledge)
     if is_set:
         validation = validation.of_classes([] if normal is None else [normal])
-    plain = yield _densities(knowledge, mission, validation, tuning.shrinkage)
+    plain = yield _densities(knowledge, mission, validation, tuning.shrinkage, predicted)
     _, bias, sharpness, limit = tuning
     strays = 0
     if len(validation):
@@ -165,17 +171,21 @@ def _in_order(knowledge: Knowledge) -> tuple[Summary, ...]:
     return tuple(knowledge[label] for label in sorted(knowledge))
 
 
-def _densities(knowledge: Knowledge, mission: Mission, rows: Rows, shrinkage: float) -> Compute:
-    arguments = (_in_order(knowledge), len(mission.classes), rows.channels, shrinkage)
+def _densities(
+    knowledge: Knowledge,
+    mission: Mission,
+    rows: Rows,
+    shrinkage: float,
+    predicted: frozenset[int] = frozenset(),
+) -> Compute:
+    arguments = (_in_order(knowledge), len(mission.classes), rows.channels, shrinkage, predicted)
     job = density_model(*arguments)
     return Compute(lambda: _computed(*arguments), job.flops, job.kind)
 
 
 @lru_cache(maxsize=4)
-def _computed(
-    summaries: tuple[Summary, ...], classes: int, channels: tuple[str, ...], shrinkage: float
-) -> Weights:
-    weights: Weights = density_model(summaries, classes, channels, shrinkage).function()
+def _computed(*arguments: Any) -> Weights:
+    weights: Weights = density_model(*arguments).function()
     return weights
 
 

@@ -5,6 +5,7 @@ from functools import cached_property
 
 from learning import Peer, Process, Satellite, Summary
 from learning.methods.sketch.deployment import (
+    MOST_COMPONENTS,
     Deployment,
     Knowledge,
     Tuning,
@@ -15,7 +16,14 @@ from learning.methods.sketch.deployment import (
 from learning.methods.sketch.hub import Hub
 from learning.methods.sketch.multicast import NEWS, Multicast, Parcel, Stamp
 from learning.methods.sketch.options import Budget, Options
-from learning.methods.sketch.reports import MOST_REPORTS, Report, is_named, report, with_reports
+from learning.methods.sketch.reports import (
+    MOST_REPORTS,
+    Report,
+    is_named,
+    report,
+    reported,
+    with_reports,
+)
 from learning.methods.sketch.steps import ping, sendable, summarise
 from learning.methods.sketch.store import Lesson
 
@@ -114,9 +122,14 @@ class Member:
             own = [each for each in (yield from self._own_summaries()) if each.label not in taught]
             self._knowledge = yield from absorb(taught, own, usual_components(own[0].form))
         reports = sorted(self._reports, key=Report.key)
-        if known := (yield from with_reports(self._knowledge, reports, node.mission.normal)):
+        known = yield from with_reports(self._knowledge, reports, node.mission.normal)
+        if node.mission.is_live and node.mission.normal in taught:
+            # Pooling blurs a satellite's quirks, and in flight it judges only its own rows.
+            own = [s for s in (yield from self._own_summaries()) if s.label == node.mission.normal]
+            known = yield from absorb(known, own, 2 * MOST_COMPONENTS)
+        if known:
             made = self._made = yield from deployment(
-                known, tuning, node.validation, node.mission, self._options
+                known, tuning, node.validation, node.mission, self._options, reported(reports)
             )
             node.deploy(made.weights, made.guard)
 

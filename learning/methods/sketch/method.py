@@ -10,7 +10,7 @@ from learning.methods.sketch.hub import Hub
 from learning.methods.sketch.member import REPORT, Member
 from learning.methods.sketch.multicast import RECEIPT, Multicast, relay_is_scarce
 from learning.methods.sketch.options import Options
-from learning.methods.sketch.reports import Report, with_reports
+from learning.methods.sketch.reports import Report, reported, with_reports
 from learning.methods.sketch.steps import learn
 
 __all__ = ["Options", "relay", "satellite"]
@@ -107,10 +107,10 @@ class _Relay:
         fleet, published = self._fleet, self._hub.stores[platform].published
         if not published:
             return tuning
-        mission = fleet.mission
-        knowledge = yield from with_reports(published, self._reports[platform], mission.normal)
+        mission, reports = fleet.mission, self._reports[platform]
+        knowledge = yield from with_reports(published, reports, mission.normal)
         made = yield from deployment(
-            knowledge, tuning, fleet.reference[platform], mission, self._options
+            knowledge, tuning, fleet.reference[platform], mission, self._options, reported(reports)
         )
         self._models[platform], self._guards[platform] = made.weights, made.guard
         fleet.deploy(self._models, guards=self._guards)

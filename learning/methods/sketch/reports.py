@@ -44,6 +44,10 @@ def report(event: Rows, normal: Summary | None, form: Form) -> Process[Report | 
     return Report(label, departure) if departure.any() else None
 
 
+def reported(reports: Sequence[Report]) -> frozenset[int]:
+    return frozenset(each.label for each in reports)
+
+
 def with_reports(
     knowledge: Knowledge, reports: Sequence[Report], normal: int | None
 ) -> Process[Knowledge]:
