@@ -1,4 +1,4 @@
-"""Sketch in flight and over crosslinks: what is passed on, by which links, and past which losses."""
+"""Sketch in flight and over crosslinks: what is passed on, by which links, past which losses."""
 
 from collections import Counter
 from dataclasses import replace
@@ -104,7 +104,7 @@ def test_a_satellite_whose_normal_rows_differ_raises_no_false_alarm():
 def test_a_departure_keeps_the_shift_and_drops_what_normal_rows_do_too(seed, shift):
     rows = np.random.default_rng(seed).normal(size=(1, 200, 5)) * [1, 2, 3, 4, 5]
     normal = Gaussians(np.zeros((1, 1, 5)), np.diag([1.0, 16, 36, 64, 100])[None, None])
-    found = departure(normal, rows + [shift, 0, 0, 0, 0])[:, 0]
+    found = departure(normal, rows + shift * np.eye(5)[0])[:, 0]
     assert found.shape == (2, 5)
     assert found[0, 0] == pytest.approx(shift, abs=0.4)  # over five standard errors
     assert abs(found[1, 0]) == pytest.approx(1, abs=0.3)
