@@ -160,6 +160,25 @@ class Guard:
         reach: Tensor = warped.sinh().clamp(min=ABSURD).float()
         return reach
 
+    def diagnose(self, weights: Weights, rows: Rows) -> Compute:
+        """Answer for rows as a node does that has deployed this guard.
+
+        Parameters
+        ----------
+        weights, rows
+            The model that it guards, and the rows.
+
+        Returns
+        -------
+        Compute
+            Yielded, it gives each row's class, or -1 for unknown.
+        """
+        return Compute(
+            lambda: final_answers(weights, self, rows.inputs, rows.channels).labels,
+            len(rows) * answer_flops(weights, self),
+            "infer",
+        )
+
 
 class Answers(NamedTuple):
     """For each row: its class or `UNKNOWN`, and the model's probability of the class it chose."""

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from learning import Form, Infer, Process, Rows, Summary
+from learning import Form, Process, Rows, Summary
 from learning.methods.sketch.deployment import MOST_COMPONENTS, Deployment, Knowledge, absorb
 
 NAMED_SHARE = 0.8
@@ -30,8 +30,7 @@ class Report(NamedTuple):
 
 
 def is_named(event: Rows, made: Deployment) -> Process[bool]:
-    distances, logits = yield Infer(made.weights, event)
-    right = (logits.argmax(1) == event.y) & (distances.amin(1) <= made.guard.limit)
+    right = (yield made.guard.diagnose(made.weights, event)) == event.y
     return bool(right.float().mean() >= NAMED_SHARE)
 
 
