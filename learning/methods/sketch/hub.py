@@ -10,8 +10,9 @@ from learning.methods.sketch.options import FEWEST_MIN_ROWS, Options
 from learning.methods.sketch.steps import learn, ping, share
 from learning.methods.sketch.store import SummaryStore
 
-LONGEST_GATHERING = 128
-"""Uploads after which the hub acts without a lull, which a large fleet may never give."""
+FIRST_GATHERING, GATHERING_GROWTH = 128, 16
+"""A large fleet may never give a lull. So the hub acts after so many uploads too, and again at each
+such multiple. Each time costs the whole fleet a download."""
 
 
 def needs_a_sender_for_each_class(mission: Mission, min_rows: int) -> None:
@@ -48,6 +49,7 @@ class Hub:
         self._node, self._options, self._on_news = node, options, on_news
         self._gathered, self._patience_s = 0, options.patience_s
         self._lull_ends_s = self._patience_ends_s = math.inf
+        self._enough = FIRST_GATHERING
         members = defaultdict(list)
         for client in node.clients:
             members[client.platform].append(client)
@@ -86,7 +88,8 @@ class Hub:
             yield from self._publish([client.platform], all_news=True)
             for suspect, label in sorted(store.set_aside):
                 self._node.note("set_aside_class", label, suspect)
-        elif self._gathered % LONGEST_GATHERING == 0:
+        elif self._gathered >= self._enough:
+            self._enough *= GATHERING_GROWTH
             yield from self._publish(self._unfinished, all_news=False)
         self._lull_ends_s = self._node.now_s + self._options.lull_s
         self._patience_ends_s = self._lull_ends_s + self._patience_s
