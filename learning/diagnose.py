@@ -80,7 +80,7 @@ def diagnose(
     model = load_deployed(models_folder, index, node, name, network_file, seed, guarded=guard)
     whole = np.isfinite(raw).all(axis=1)
     x = torch.from_numpy(model.platform.scaler.apply(raw if whole.all() else raw[whole]))
-    found = final_answers(model.weights, model.guard, x, model.platform.channels)
+    found = final_answers(model.weights, model.guard, x, model.platform.channels, index.new_classes)
     if not found.confidence.isfinite().all():
         raise InputError(f"{model.file}: is damaged: its outputs are not finite; {RESTORE}")
     labels, confidence = np.full(len(raw), NO_ANSWER), np.full(len(raw), np.nan, np.float32)

@@ -119,7 +119,9 @@ class _Pipeline(nn.Module):
         whole = (~(raw.abs() < math.inf)).double().sum(1) == 0
         scaled = (raw - _doubles(model.platform.mean)) / _doubles(model.platform.scale)
         x = torch.where(whole[:, None], scaled.float().clamp(-SCALED_LIMIT, SCALED_LIMIT), 0)
-        labels, confidence = answers(model.weights, model.guard, x, model.platform.channels)
+        labels, confidence = answers(
+            model.weights, model.guard, x, model.platform.channels, model.index.new_classes
+        )
         labels = torch.where(whole, labels, NO_ANSWER)
         return labels, torch.where(labels < 0, 0, confidence)
 

@@ -1,6 +1,7 @@
 """The guard, which answers `unknown` where a row is unlike every class that a node knows."""
 
 import math
+from collections.abc import Collection
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -46,7 +47,8 @@ class Guard:
     """It overrules a model's answer with `UNKNOWN` where a row is unlike every class in it.
 
     Where the model names a class that has no density here, the guard cannot judge, and overrules
-    only if the row is also absurd: 20 standard deviations out in some channel.
+    only if the row is also absurd: 20 standard deviations out in some channel. A live
+    mission's new fault stands even then: the scaler never saw it, so it may lie at any distance.
 
     Attributes
     ----------
@@ -187,8 +189,17 @@ class Answers(NamedTuple):
     confidence: Tensor
 
 
-def answers(weights: Weights, guard: Guard | None, x: Tensor, channels: Channels = ()) -> Answers:
-    """Diagnose scaled rows in one pass of plain operations, which ONNX can export."""
+def answers(
+    weights: Weights,
+    guard: Guard | None,
+    x: Tensor,
+    channels: Channels = (),
+    new_classes: Collection[int] = (),
+) -> Answers:
+    """Diagnose scaled rows in one pass of plain operations, which ONNX can export.
+
+    `new_classes` are the outputs for a live mission's new faults, which the scaler never saw.
+    """
     network = weights.network
     output = _output(weights, widened(lined_up(x, channels, network.channels), network.inputs))
     confidence, labels = output.logits.softmax(1).max(1)
@@ -199,24 +210,31 @@ def answers(weights: Weights, guard: Guard | None, x: Tensor, channels: Channels
     if guard.densities is not weights:
         output = _output(guard.densities, own)
     has_density = torch.tensor([count > 0 for count in mixtures.components])[labels]
+    is_new = torch.tensor([label in new_classes for label in range(network.classes)])[labels]
     # Asked this way round, a row with a NaN is neither like nor plausible.
     in_reach = (own.flatten(1).abs() / guard.reach).amax(1) <= 1
     like = (output.features.amin(1) <= guard.limit) & in_reach
     plausible = x.flatten(1).abs().amax(1) <= ABSURD
-    stands = like | (plausible & ~has_density)
+    stands = like | ((plausible | is_new) & ~has_density)
     return Answers(torch.where(stands, labels, UNKNOWN), confidence)
 
 
 @torch.no_grad()
 def final_answers(
-    weights: Weights, guard: Guard | None, x: Tensor, channels: Channels = ()
+    weights: Weights,
+    guard: Guard | None,
+    x: Tensor,
+    channels: Channels = (),
+    new_classes: Collection[int] = (),
 ) -> Answers:
     """The same for any number of rows, a few at a time. `channels` names the columns of `x`."""
     found = Answers(torch.empty(len(x), dtype=torch.int64), torch.empty(len(x)))
     step = CHUNK_ROWS["cpu"]
     for start in range(0, len(x), step):
         own = slice(start, start + step)
-        found.labels[own], found.confidence[own] = answers(weights, guard, x[own], channels)
+        found.labels[own], found.confidence[own] = answers(
+            weights, guard, x[own], channels, new_classes
+        )
     return found
 
 

@@ -85,3 +85,27 @@ def test_a_recordings_model(command, method, features, changes):
     data = f"data: {{source: recordings, file: list.csv, window: {WINDOW}, features: {features}}}"
     session, described = exported(command, f"method: {method}\n{data}", [], changes)
     assert_same_answers(session, described, x.reshape(-1, WINDOW, 2).mT.copy())
+
+
+def test_a_large_new_fault_keeps_its_name_as_on_board(command):
+    """The archive spreads by 1, and the fault, which comes only after launch, lies at 300."""
+    time_s = np.arange(-600, 600)
+    is_hot = (time_s > 0) & (time_s % 100 >= 70)
+    x = np.random.default_rng(0).normal(size=(1200, 2)) + is_hot[:, None] * [0, 300]
+    table = pd.DataFrame(x, columns=["count", "heat"])
+    table = table.assign(time=time_s, fault=np.where(is_hot, "hot", "normal"))
+    pd.concat(table.assign(node=f"sat-{n}") for n in range(2)).to_csv("rows.csv", index=False)
+    x = np.array([[0.0, 0], [0, 300], [0, -8]])
+    pd.DataFrame(x, columns=["count", "heat"]).to_csv("new.csv", index=False)
+    scenario = """\
+duration_h: 0.3
+method: fedavg
+methods:
+  fedavg: {rounds: unlimited, period_h: 0.03}
+data:
+  {source: table, file: rows.csv, label: fault, client: node, time: time,
+   arrival: live, label_delay_h: 0.01}
+"""
+    session, described = exported(command, scenario, ["--node", "sat-1"], [])
+    assert list(pd.read_csv("new-diagnosis.csv")["class"]) == ["normal", "hot", "unknown"]
+    assert_same_answers(session, described, x)

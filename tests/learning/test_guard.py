@@ -120,3 +120,13 @@ def test_densities_that_are_also_the_model_are_charged_once():
     two_components = 2 * (2 * 3 * 3 + 2 * 3)
     assert answer_flops(guard.densities, guard) == two_components
     assert answer_flops(nearest_centre(), guard) == 2 * 3 * 3 + two_components
+
+
+def test_a_new_fault_stands_at_any_distance_until_the_guard_has_its_density():
+    x = torch.tensor([[0.0, 500, 0], [500, 0, 0], [0, 0, 500]])
+
+    def labels(known):
+        return final_answers(nearest_centre(), guard_of(known), x, CHANNELS, [2]).labels.tolist()
+
+    assert labels([0]) == [2, UNKNOWN, UNKNOWN]
+    assert labels([0, 2]) == [UNKNOWN] * 3

@@ -17,8 +17,7 @@ from constellation_sim.fleet.steps import ClientState
 from constellation_sim.network.network import CommunicationNetwork
 from learning.data.dataset import Dataset, Float32s, Ints
 from learning.data.live import Chunk
-from learning.densities.mixtures import Mixtures
-from learning.guard import UNKNOWN, Guard, final_answers
+from learning.guard import Guard, final_answers
 from learning.inputs.errors import SettingError
 from learning.mission import Mission
 from learning.training.trainer import Trainer
@@ -130,13 +129,4 @@ class Monitor:
                 return np.full(len(x), self._normal)
             weights = guard.densities
         rows, channels = torch.from_numpy(x), satellite.rows.channels
-        labels = final_answers(weights, guard, rows, channels).labels.numpy()
-        if guard and (doubted := np.flatnonzero(labels == UNKNOWN)).size:
-            # The scaler never saw a new fault, so its rows may lie at any distance. Only a guard
-            # with a density of that fault can tell that a row is not one of them.
-            own = final_answers(weights, None, rows[doubted], channels).labels.numpy()
-            mixtures = guard.densities.network
-            assert isinstance(mixtures, Mixtures)
-            stands = np.isin(own, self._new_classes) & (np.array(mixtures.components)[own] == 0)
-            labels[doubted[stands]] = own[stands]
-        return labels
+        return final_answers(weights, guard, rows, channels, self._new_classes).labels.numpy()
