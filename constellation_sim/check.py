@@ -75,6 +75,12 @@ class Check:
         return DIRECTIONS if letters else ("down", "up")
 
     @property
+    def unlimited(self) -> bool:
+        """Whether the method has rounds, and they go on until the horizon."""
+        turns = self.forecast
+        return bool(turns and turns.rounds and turns.training.rounds == "unlimited")
+
+    @property
     def needed_s(self) -> float | None:
         """How long all rounds take, or None if the rehearsal stalled or ran out of time.
 
@@ -82,7 +88,7 @@ class Check:
         """
         if not (turns := self.forecast) or turns.ending.reason not in ("finished", "interrupted"):
             return None
-        if turns.training.rounds == "unlimited":
+        if self.unlimited:
             return self.scenario.horizon_s
         is_cut_short = turns.ending.reason == "interrupted"
         return (
@@ -97,7 +103,7 @@ class Check:
         """
         if not self.forecast:
             return None
-        if self.forecast.training.rounds == "unlimited" and not self.forecast.rounds_done:
+        if self.unlimited and not self.forecast.rounds_done:
             return False
         in_time = self.needed_s is not None and self.needed_s <= self.scenario.horizon_s
         return in_time and not self.forecast.given_up

@@ -137,7 +137,7 @@ def _verdict(found: Check, clients: pd.DataFrame) -> Iterator[str]:
             yield f"Without them, {_pace(found)}."
     else:
         yield f"That is {'enough' if found.enough else 'not enough'}: {_pace(found)}."
-    if period_h := turns.training.period_h:
+    if period_h := turns.rounds and turns.training.period_h:
         yield f"A round starts at most every {period_h:g} h (period_h), which these times include."
     gap_s = clients["longest_gap_s"].max()
     if gap_s > worst["turn_s"]:
@@ -147,12 +147,12 @@ def _verdict(found: Check, clients: pd.DataFrame) -> Iterator[str]:
         remedy = "a faster link, a `codec`, a smaller network, a `quorum`"
     if not found.has_relay:
         remedy = "more or faster crosslinks, a `codec`, a smaller network"
-    unlimited = turns.training.rounds == "unlimited"
-    last_start_s = 0 if unlimited else (turns.rounds - 1) * (period_h or 0) * HOUR_S
+    needs_hours = found.unlimited or not turns.rounds
+    last_start_s = 0 if needs_hours else (turns.rounds - 1) * (period_h or 0) * HOUR_S
     if last_start_s >= found.scenario.horizon_s:
         remedy = "a shorter `period_h`"
     if not found.enough:
-        yield f"Try {remedy} or {'more hours' if unlimited else 'fewer rounds'}."
+        yield f"Try {remedy} or {'more hours' if needs_hours else 'fewer rounds'}."
     yield "This counts contacts, queues and outages. Computing adds to the time; a run measures it."
 
 
@@ -161,7 +161,7 @@ def _pace(found: Check) -> str:
     turns = found.forecast
     assert turns
     horizon, done = f"duration_h is {found.scenario.duration_h:g}", turns.rounds_done
-    unlimited = turns.training.rounds == "unlimited"
+    unlimited = found.unlimited
     match turns.ending.reason:
         case "interrupted" if unlimited:
             fitting = round(done * found.scenario.horizon_s / turns.end_s) if turns.end_s else done
@@ -180,6 +180,8 @@ def _pace(found: Check) -> str:
                 f"the first {done:,} of {turns.rounds:,} rounds take {duration(turns.end_s)}, so "
                 f"all take about {duration(found.needed_s or 0)} at that pace, and {horizon}"
             )
+        case "horizon" if not turns.rounds:
+            return f"its exchange is still under way at the end, where {horizon}"
         case "horizon":
             return f"{done:,} of {counted(turns.rounds, 'round')} fit, where {horizon}"
     return f"it stops after {duration(turns.end_s)}. {turns.ending.detail.rstrip('.')}"

@@ -103,3 +103,25 @@ def test_real_cubesats_are_limited_by_their_uplink(command, outside):
     out = command("check", outside / "acceptance/cubesats.yaml", "--set", "duration_h=48").out
     assert "The bottleneck is the ground-to-satellite uplink" in out
     assert "days from the start" in out
+
+
+@pytest.mark.parametrize(
+    ("method", "rounds", "rate_mbps", "words"),
+    [
+        ("sketch", "unlimited", 1, "That is enough: it takes"),
+        ("sketch", 3, 1, "That is enough: it takes"),
+        ("sketch", "unlimited", 0.00002, "That is not enough: its exchange is still under way"),
+        ("fedavg", 3, 1, "That is not enough: 1 of 3 rounds fit"),
+    ],
+)
+def test_a_live_mission_is_judged_by_its_archive(
+    command, tmp_path, method, rounds, rate_mbps, words
+):
+    # At 20 bit/s, half an hour carries 4.5 kB: less than one summary.
+    text = ALWAYS_IN_VIEW.replace("null}", f"null, rounds: {rounds}, period_h: 1}}")
+    text += f"duration_h: 0.5\nmethod: {method}\nlinks: {{access: {{rate_mbps: {rate_mbps}}}}}\n"
+    text += "data: {arrival: live, rows_per_client: 600}"
+    status, out, err = command("check", extending(tmp_path, text))
+    assert status == 0, err
+    assert words in out
+    assert ("period_h" in out) == (method == "fedavg")
