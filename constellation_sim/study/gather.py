@@ -51,7 +51,7 @@ def runs_table(
     """A row for each planned run, with results or without. `summary` is the study's."""
     values = [_own_values(run, summary["tuned"]) for run in planned]
     keys = {key: _column([own[key] for own in values]) for key in values[0]}
-    keys["method"] = [str(run.point.scenario.method) for run in planned]
+    keys["method"] = [run.point.value("method") for run in planned]
     rows = []
     for run in planned:
         row = {"seed": run.seed, "status": PENDING, "chosen": True, **dict.fromkeys(_FIGURES)}
