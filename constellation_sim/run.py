@@ -89,7 +89,7 @@ def run(
 ) -> Run:
     """After Ctrl-C, the logs so far are written, with the stop reason `interrupted`."""
     began = time.perf_counter()
-    chosen, method = choose_device(device), scenario.method if scenario.labelled else "guard"
+    chosen, method = choose_device(device), scenario.method_name
     with claim_outside_studies(out, f"{scenario.name}-{method}", overwrite) as claimed:
         setup = prepare(scenario)
         inputs = input_checksums(scenario)

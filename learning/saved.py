@@ -78,6 +78,8 @@ class Index(BaseModel):
     clients: dict[str, SavedClient]
     normal: int | None = Field(default=None, ge=0)
     labelled: bool = True
+    new_classes: tuple[int, ...] = ()
+    """The outputs for a live mission's new faults, which the scalers never saw."""
 
     @property
     def unknown(self) -> str:
@@ -147,6 +149,7 @@ def save_models(
         },
         normal=dataset.normal,
         labelled=dataset.labelled,
+        new_classes=dataset.live.new_classes if dataset.live else (),
     )
     (folder / INDEX).write_text(index.model_dump_json(indent=1), "utf-8")
 

@@ -25,7 +25,7 @@ class Forecast:
     traffic: pd.DataFrame
     """node, bytes_up, bytes_down, bytes_across: a turn's most on any client of its platform."""
     rounds: int
-    """That the scenario allows: `sys.maxsize` if they are unlimited."""
+    """That the scenario allows: `sys.maxsize` if they are unlimited, 0 if the method has none."""
     rounds_done: int
     end_s: float
     """When the rehearsal ended."""
@@ -45,18 +45,22 @@ class Forecast:
 
 def forecast(setup: Setup) -> Forecast:
     """Rehearse the method on the scenario's own network, with its queues, quorum and outages."""
-    real = every_phase = _rehearse(setup)
+    real = _rehearse(setup)
+    if not real.journal.rounds and real.end_s >= setup.horizon_s:
+        real = _until_quiet(real)
+    every_phase = real
     finished, rounds = real.ending.reason == "finished", setup.method.training.most_rounds
     if not finished:
         changes = {"rounds": min(IDEAL_ROUNDS, rounds), "quorum": None, "deadline_s": None}
         method = replace(setup.method, training=setup.method.training.model_copy(update=changes))
-        ideal = replace(setup, network=NetworkSettings(network="ideal"), horizon_s=math.inf)
+        horizon_s = setup.horizon_s if setup.dataset.live else math.inf
+        ideal = replace(setup, network=NetworkSettings(network="ideal"), horizon_s=horizon_s)
         every_phase = _rehearse(replace(ideal, method=replace(method, check=None)), math.inf)
     is_whole = finished and setup.method.training.rounds != "unlimited"
     return Forecast(
         setup.method.name,
         _traffic(setup, every_phase.messages),
-        rounds,
+        rounds if real.journal.rounds or every_phase.journal.rounds else 0,
         sum(is_whole or each.end_s < real.end_s for each in real.journal.rounds),
         real.end_s,
         real.ending,
@@ -71,6 +75,18 @@ def forecast(setup: Setup) -> Forecast:
 def _rehearse(setup: Setup, most_messages: float = MOST_MESSAGES) -> Rehearsal:
     with Trainer(setup.method.training, CPU, most_steps=1) as trainer:
         return Simulation(setup, trainer).rehearse(most_messages)
+
+
+def _until_quiet(flown: Rehearsal) -> Rehearsal:
+    """A method without rounds may listen until the horizon. Its work ends with its last message,
+    if none is still under way and each sender has heard from another."""
+    messages = flown.messages
+    if flown.ending.reason not in ("finished", "horizon"):
+        return flown
+    answered = {*messages["origin"]} <= {*messages["destination"]}
+    if messages.empty or not answered or (messages["fate"] == "in_flight").any():
+        return flown._replace(ending=Ending("horizon"))
+    return flown._replace(ending=Ending("finished"), end_s=float(messages["arrival_s"].max()))
 
 
 def _between_relays(setup: Setup, messages: pd.DataFrame) -> int:

@@ -42,6 +42,11 @@ class Scenario(ScenarioSettings):
         """Whether the data have labels. If not, no method runs, and each client fits its guard."""
         return getattr(self.data, "labelled", True)
 
+    @property
+    def method_name(self) -> str:
+        """What a run's results call its method: `guard` if the data have no labels."""
+        return str(self.method) if self.labelled else "guard"
+
     def with_changes(self, changes: Overrides) -> "Scenario":
         """A validated copy with dotted keys changed, by the same merging as `--set`.
 

@@ -25,7 +25,7 @@ class Point:
 
     def value(self, key: str) -> Any:
         """Also of `method`, where the study does not vary it."""
-        return str(self.scenario.method) if key == "method" else self.values[key]
+        return self.scenario.method_name if key == "method" else self.values[key]
 
 
 def study_block(scenario: Scenario) -> StudySettings:

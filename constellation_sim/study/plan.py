@@ -76,7 +76,7 @@ def plan(scenario: Scenario, points: Iterable[Point], device: str = "cpu") -> li
         )
         for seed, rows in zip(seeds, data[key], strict=True):
             digest = fingerprint.digest([shared, rows, orbit_offset_h(point.scenario, seed)])
-            name = f"{safe_name(point.scenario.method)}-{digest}"
+            name = f"{safe_name(point.scenario.method_name)}-{digest}"
             folder = f"{RUNS}/{name}-seed{seed}"
             planned.append(Planned(point, seed, folder, files, rows, software, device))
     return planned
