@@ -8,6 +8,7 @@ import pandas as pd
 import torch
 
 from learning.data.dataset import Ints
+from learning.data.live import unused_spares
 from learning.data.splitting.partition import NORMAL_NAMES
 from learning.data.unlabelled import LABEL, PLACE, SERIES, read_rows
 from learning.deployed import Deployed, load_deployed, platforms_of
@@ -80,7 +81,8 @@ def diagnose(
     model = load_deployed(models_folder, index, node, name, network_file, seed, guarded=guard)
     whole = np.isfinite(raw).all(axis=1)
     x = torch.from_numpy(model.platform.scaler.apply(raw if whole.all() else raw[whole]))
-    found = final_answers(model.weights, model.guard, x, model.platform.channels, index.new_classes)
+    spares = index.new_classes, unused_spares(index.classes, index.new_classes)
+    found = final_answers(model.weights, model.guard, x, model.platform.channels, *spares)
     if not found.confidence.isfinite().all():
         raise InputError(f"{model.file}: is damaged: its outputs are not finite; {RESTORE}")
     labels, confidence = np.full(len(raw), NO_ANSWER), np.full(len(raw), np.nan, np.float32)

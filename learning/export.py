@@ -11,6 +11,7 @@ from torch import Tensor, nn
 
 from learning.data.dataset import SCALED_LIMIT
 from learning.data.features import Features, tapers
+from learning.data.live import unused_spares
 from learning.data.unlabelled import features_of
 from learning.deployed import Deployed
 from learning.diagnose import NO_ANSWER
@@ -120,7 +121,12 @@ class _Pipeline(nn.Module):
         scaled = (raw - _doubles(model.platform.mean)) / _doubles(model.platform.scale)
         x = torch.where(whole[:, None], scaled.float().clamp(-SCALED_LIMIT, SCALED_LIMIT), 0)
         labels, confidence = answers(
-            model.weights, model.guard, x, model.platform.channels, model.index.new_classes
+            model.weights,
+            model.guard,
+            x,
+            model.platform.channels,
+            model.index.new_classes,
+            unused_spares(model.index.classes, model.index.new_classes),
         )
         labels = torch.where(whole, labels, NO_ANSWER)
         return labels, torch.where(labels < 0, 0, confidence)

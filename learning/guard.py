@@ -195,16 +195,19 @@ def answers(
     x: Tensor,
     channels: Channels = (),
     new_classes: Collection[int] = (),
+    unused: Collection[int] = (),
 ) -> Answers:
     """Diagnose scaled rows in one pass of plain operations, which ONNX can export.
 
     `new_classes` are the outputs for a live mission's new faults, which the scaler never saw.
+    Those of them that are `unused` name nothing, and count as unknown.
     """
     network = weights.network
     output = _output(weights, widened(lined_up(x, channels, network.channels), network.inputs))
     confidence, labels = output.logits.softmax(1).max(1)
+    has_name = torch.tensor([label not in unused for label in range(network.classes)])[labels]
     if guard is None:
-        return Answers(labels, confidence)
+        return Answers(torch.where(has_name, labels, UNKNOWN), confidence)
     mixtures = _mixtures(guard.densities)
     own = lined_up(x, channels, mixtures.channels)
     if guard.densities is not weights:
@@ -216,7 +219,7 @@ def answers(
     like = (output.features.amin(1) <= guard.limit) & in_reach
     plausible = x.flatten(1).abs().amax(1) <= ABSURD
     stands = like | ((plausible | is_new) & ~has_density)
-    return Answers(torch.where(stands, labels, UNKNOWN), confidence)
+    return Answers(torch.where(stands & has_name, labels, UNKNOWN), confidence)
 
 
 @torch.no_grad()
@@ -226,6 +229,7 @@ def final_answers(
     x: Tensor,
     channels: Channels = (),
     new_classes: Collection[int] = (),
+    unused: Collection[int] = (),
 ) -> Answers:
     """The same for any number of rows, a few at a time. `channels` names the columns of `x`."""
     found = Answers(torch.empty(len(x), dtype=torch.int64), torch.empty(len(x)))
@@ -233,7 +237,7 @@ def final_answers(
     for start in range(0, len(x), step):
         own = slice(start, start + step)
         found.labels[own], found.confidence[own] = answers(
-            weights, guard, x[own], channels, new_classes
+            weights, guard, x[own], channels, new_classes, unused
         )
     return found
 

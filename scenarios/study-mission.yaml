@@ -3,6 +3,7 @@ extends: live-mission
 
 study:
   seeds: 3
+  start_within_h: 24
   baseline: centralized
   target: {fleet_knows_s: 10800}
   vary:

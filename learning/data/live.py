@@ -62,4 +62,13 @@ def with_spares(known: Sequence[str], new: Sequence[str], spares: int) -> tuple[
             f"{len(new)} faults are new ({listed(new)}), but the classifier has only {spares} "
             f"spare output(s); raise it to {len(new)} or more",
         )
-    return (*known, *new, *(f"(spare {n + 1})" for n in range(len(new), spares)))
+    return (*known, *new, *(_placeholder(n) for n in range(len(new), spares)))
+
+
+def unused_spares(classes: Sequence[str], new_classes: Sequence[int]) -> list[int]:
+    """The spare outputs that no fault has taken. A model that answers one knows no name."""
+    return [label for n, label in enumerate(new_classes) if classes[label] == _placeholder(n)]
+
+
+def _placeholder(number: int) -> str:
+    return f"(spare {number + 1})"

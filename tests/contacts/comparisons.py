@@ -100,7 +100,8 @@ def kuiper_errors_s(data, more_times_ns=()):
         trips = file.with_name(file.name.replace("path", "rtt"))
         trips_ns = pd.read_csv(trips, names=["t_ns", "rtt_ns"], index_col=0).rtt_ns
         for time_ns in sorted({*paths.index, *more_times_ns}):
-            graph = link_graph(contacts, time_ns / 1e9, lambda *_: 10.0)
+            names = [node.name for node in contacts.constellation.nodes]
+            graph = link_graph(contacts, time_ns / 1e9, lambda *_: 10.0, names, contacts.links)
             graph.remove_nodes_from({str(city) for city in cities.node_id} - set(ends))
             if paths.asof(time_ns) == "Unreachable":
                 assert not nx.has_path(graph, *ends)

@@ -6,6 +6,7 @@ import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from learning.data.live import unused_spares, with_spares
 from learning.guard import UNKNOWN, Guard, answer_flops, answers, final_answers
 from learning.models.networks import Mlp
 from learning.rows import Rows
@@ -130,3 +131,11 @@ def test_a_new_fault_stands_at_any_distance_until_the_guard_has_its_density():
 
     assert labels([0]) == [2, UNKNOWN, UNKNOWN]
     assert labels([0, 2]) == [UNKNOWN] * 3
+
+
+def test_a_spare_output_that_no_fault_has_taken_is_unknown():
+    classes = with_spares(["normal"], ["leak"], 2)
+    biases = torch.tensor([0.0, 0, 0, 0, 1, 9])  # three weights, then the biases
+    weights = Weights(Mlp(1, (), 3), biases)
+    unused = unused_spares(classes, (1, 2))
+    assert final_answers(weights, None, torch.zeros(1, 1), (), (1, 2), unused).labels == UNKNOWN

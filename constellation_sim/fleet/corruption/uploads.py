@@ -2,10 +2,11 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from typing import Any
-from weakref import WeakSet
+from weakref import WeakValueDictionary
 
 import numpy as np
 import torch
@@ -49,14 +50,21 @@ class Uploads:
                 elif settings.kind == "bit_flips":
                     random = stream(mission.seed, "bit flips", name, client)
                     self._upsets[client].append((settings, random))
-        self._received: WeakSet[Weights] = WeakSet()
+        self._received: WeakValueDictionary[int, Any] = WeakValueDictionary()
+        """By identity, what hostile clients were sent. If they pass it on, it is not their own."""
         self._latest: dict[tuple[Peer, Network], Weights] = {}
 
     def sent_to(self, receiver: Peer, message: Any) -> None:
         if receiver.name in self._scales:
+            mapped(message, self._remember)
             for weights in weights_in(message):
-                self._received.add(weights)
                 self._latest[receiver, weights.network] = weights
+
+    def _remember(self, part: Any) -> Any:
+        if isinstance(part, Weights | Tensor | np.ndarray) or hasattr(part, "sign_flipped"):
+            with suppress(TypeError):  # a tuple takes no weak reference, and is never passed on
+                self._received[id(part)] = part
+        return part
 
     def sent_by(self, sender: Peer, message: Any, download: Any) -> Any:
         """What leaves the sender. `download` is the message that this one answers, if any."""
@@ -71,10 +79,10 @@ class Uploads:
         self, sender: Peer, bases: Mapping[Network, Weights], scale: float, part: Any
     ) -> Any:
         match part:
+            case _ if id(part) in self._received:
+                return part
             case _ if hasattr(part, "sign_flipped"):
                 return part.sign_flipped(scale)
-            case Weights() if part in self._received:  # passed on, so it holds no update
-                return part
             case Weights():
                 base = bases.get(part.network) or self._base(sender, part)
                 size = part.network.trainable_size

@@ -16,7 +16,7 @@ from constellation_sim.fleet.live.alarms import Answers
 from constellation_sim.fleet.steps import ClientState
 from constellation_sim.network.network import CommunicationNetwork
 from learning.data.dataset import Dataset, Float32s, Ints
-from learning.data.live import Chunk
+from learning.data.live import Chunk, unused_spares
 from learning.guard import Guard, final_answers
 from learning.inputs.errors import SettingError
 from learning.mission import Mission
@@ -58,7 +58,8 @@ class Monitor:
         """For each client, by new fault."""
         self._satellites, self._network, self._normal = satellites, network, dataset.normal
         self._trainer, self._mission = trainer, mission
-        self._new_classes = dataset.live.new_classes
+        new = dataset.live.new_classes
+        self._spares = new, unused_spares(dataset.classes, new)
         self._deployments: list[list[Deployment]] = [[] for _ in satellites]
         self._judged = [0] * len(satellites)
         self._held_out: dict[str, tuple[Float32s, Ints]] = {}
@@ -129,4 +130,4 @@ class Monitor:
                 return np.full(len(x), self._normal)
             weights = guard.densities
         rows, channels = torch.from_numpy(x), satellite.rows.channels
-        return final_answers(weights, guard, rows, channels, self._new_classes).labels.numpy()
+        return final_answers(weights, guard, rows, channels, *self._spares).labels.numpy()

@@ -94,7 +94,9 @@ class Member:
             return False
         self._heard.add(parcel.stamp)
         if isinstance(parcel.news, Lesson):
-            self._lessons[parcel.stamp] = parcel._replace(onward={})
+            sound = tuple(summary for summary in parcel.news.summaries if summary.valid)
+            lesson = parcel.news._replace(summaries=sound)
+            self._lessons[parcel.stamp] = parcel._replace(news=lesson, onward={})
             self._needs_a_hub &= not parcel.is_last_lesson
         elif parcel.news.key() in map(Report.key, self._reports):
             return False

@@ -60,5 +60,5 @@ def with_reports(
             for label, content in reports
             if not isinstance(content, Summary)
         ]
-    learnt = yield from absorb({}, summaries, 2 * MOST_REPORTS)
+    learnt = yield from absorb({}, [each for each in summaries if each.valid], 2 * MOST_REPORTS)
     return (yield from absorb(knowledge, learnt.values(), MOST_COMPONENTS + 2 * MOST_REPORTS))

@@ -1,7 +1,5 @@
 """Which axis of a row holds its channels: an image's colour planes, or a window's signals."""
 
-import math
-
 import numpy as np
 
 from learning.data.sources.arrays.npz import Array
@@ -38,6 +36,7 @@ def planes_shape(shape: tuple[int, ...], axis: str) -> tuple[int, ...]:
 
 
 def value_names(shape: tuple[int, ...]) -> tuple[str, ...]:
-    """`x0`, `x1`, ... for plain columns, and as for recordings `x0[0]`, ... within a channel."""
-    places = [f"[{place}]" for place in range(math.prod(shape[1:]))] if shape[1:] else [""]
+    """`x0` for a plain column, `x0[0]` for a signal's sample, and `x0[0,0]` for a pixel."""
+    cells = np.ndindex(*shape[1:])
+    places = [f"[{','.join(map(str, cell))}]" if cell else "" for cell in cells]
     return tuple(f"x{channel}{place}" for channel in range(shape[0]) for place in places)
