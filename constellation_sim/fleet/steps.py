@@ -224,7 +224,7 @@ class Steps:
                     advance(process, [results.popleft() for _ in asked[process]])
 
     def _run(self, call: Call, basis: Basis) -> Process[None]:
-        """Yields lists of orders, and records the step in the call's computed."""
+        """Yields lists of job requests, and records the step in `call.computed`."""
         satellite, mission = call.satellite, self._mission
         random = stream(mission.seed, "step", satellite.peer.name, call.number)
         client = Client(
