@@ -1,4 +1,4 @@
-PYTHON ?= python3
+PYTHON ?= python$(shell cat .python-version)
 BIN := .venv/bin
 INSTALL := $(BIN)/pip install --constraint constraints.txt
 # On Linux, PyPI's PyTorch brings about 5 GB of CUDA libraries. Without an NVIDIA driver, the demo
