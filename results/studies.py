@@ -32,7 +32,8 @@ METHODS = (
     *("fedadv_id", "wafedl", "fedbn", "fedasync", "fedbuff", "fedsat", "feddf", "fedgpd", "fedkd"),
     *("afdl_m2", "reference_only", "local"),
 )
-RIVALS = ("sketch", "centralized", "fedavg", "fedprox", "afdl")
+RIVALS = ("sketch", "centralized", "scaffold", "fedavg", "afdl")
+"""`scaffold` is the best in `search` of the methods that send weights."""
 BEARING_METHODS = (
     *("local", "fedavg", "fedrl_f1", "fedbn", "wafedl", "fedadv_id", "sketch", "centralized"),
 )
@@ -68,9 +69,9 @@ def history() -> Iterator[Row]:
 
 def mission() -> Iterator[Row]:
     """No validation row holds a new fault, so balancing, which such a rare class needs, is set."""
-    for method in ("sketch", "centralized", "fedavg", "afdl"):
+    for method in RIVALS:
         changes: Changes = {"method": method}
-        if method in ("centralized", "fedavg"):
+        if method not in ("sketch", "afdl"):
             changes["training.class_balance"] = 1
         yield Row({"method": method}, "live-mission", changes, settings_of=with_history(method))
 
@@ -108,7 +109,7 @@ def spectra() -> Iterator[Row]:
 
 
 def opssat() -> Iterator[Row]:
-    for method in ("sketch", "centralized", "fedavg"):
+    for method in RIVALS[:4]:
         changes = {"method": method, "data.file": str(inputs.OPSSAT), "training.rounds": 20}
         yield Row({"method": method}, "opssat", changes, ladders(method))
 
@@ -121,7 +122,7 @@ def plant_row(method: str, case: str) -> Row:
 
 def plant() -> Iterator[Row]:
     for case in ("raw", "history"):
-        for method in ("sketch", "centralized", "fedavg", "fedprox"):
+        for method in RIVALS[:4]:
             yield plant_row(method, case)
 
 
