@@ -11,7 +11,8 @@ def script() -> None:
     from constellation_sim.cli import main
 
     status = main()
-    gc.freeze()  # or Python would search every object for cycles as it exits
+    if "triton" not in sys.modules:  # which would list its frozen objects as leaks
+        gc.freeze()  # or Python would search every object for cycles as it exits
     sys.exit(status)
 
 

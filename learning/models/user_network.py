@@ -11,7 +11,6 @@ from torch import Tensor, nn
 from torch.nn.modules.batchnorm import _BatchNorm
 from torch.nn.parameter import is_lazy
 from torch.utils._python_dispatch import TorchDispatchMode
-from torch.utils.flop_counter import flop_registry
 
 from learning.inputs.code import blaming, load_module
 from learning.inputs.errors import InputError
@@ -33,7 +32,11 @@ class _FlopCounter(TorchDispatchMode):
     """By PyTorch's formulas. Its own counter would import its compiler, which takes a second."""
 
     def __init__(self) -> None:
+        # Imported late, since it brings Triton, which runs of built-in networks do not need.
+        from torch.utils.flop_counter import flop_registry
+
         super().__init__()  # type: ignore[no-untyped-call]
+        self._formulas = flop_registry
         self.flops = 0
 
     @classmethod
@@ -42,7 +45,7 @@ class _FlopCounter(TorchDispatchMode):
 
     def __torch_dispatch__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
         result = func(*args, **(kwargs or {}))
-        if formula := flop_registry.get(func.overloadpacket):
+        if formula := self._formulas.get(func.overloadpacket):
             self.flops += formula(*args, **(kwargs or {}), out_val=result)
         return result
 

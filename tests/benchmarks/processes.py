@@ -58,7 +58,7 @@ class Bench:
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
             text=True,
-            env=os.environ | {"PYTHONPATH": str(tree)},
+            env=os.environ | {"PYTHONPATH": os.pathsep.join([str(tree), *sys.path])},
         ) as process:
             timer = threading.Timer(self.limit_s, process.kill)
             timer.daemon = True
