@@ -81,7 +81,7 @@ def send_down(
         if arrival_s == math.inf:
             continue
         sinks.append(sink := first_in_view(fleet, segment, arrival_s + training_s))
-        parents = {sink: sink} | dict(nx.bfs_predecessors(segment, sink))
+        parents = {sink: sink} | {child: parent for parent, child in nx.bfs_edges(segment, sink)}
         members, towards = (tuple(map(number.__getitem__, p)) for p in (parents, parents.values()))
         fleet.post(source, "download", Download(own, members, towards, is_final))
     return sinks
