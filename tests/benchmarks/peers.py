@@ -2,12 +2,13 @@
 
 python -m tests.benchmarks.peers table TABLE DEVICE
 python -m tests.benchmarks.peers images NPZ DEVICE
-python -m tests.benchmarks.peers fleet DEVICE
+python -m tests.benchmarks.peers fleet ROUNDS DEVICE
 python -m tests.benchmarks.peers passes STATIONS SATELLITES
 """
 
 import math
 import sys
+import time
 from functools import partial
 
 import torch
@@ -18,12 +19,15 @@ from tests.benchmarks.digits import LeNet
 
 
 def fedavg(model, clients, test, optimizer, *, rounds, per_round, epochs, batch_size, device):
-    """Textbook PyTorch: a DataLoader, a `torch.optim` optimiser, and one client after another."""
+    """Textbook PyTorch: a DataLoader, a `torch.optim` optimiser, and one client after another.
+
+    Prints the seconds of the last round, and the accuracy.
+    """
     model.to(device)
     loaders = [DataLoader(TensorDataset(*rows), batch_size, shuffle=True) for rows in clients]
     shared = nn.utils.parameters_to_vector(model.parameters()).detach()
     for _ in range(rounds):
-        total = torch.zeros_like(shared)
+        began, total = time.perf_counter(), torch.zeros_like(shared)
         for client in torch.randperm(len(loaders))[:per_round]:
             nn.utils.vector_to_parameters(shared.clone(), model.parameters())
             own = optimizer(model.parameters())
@@ -35,11 +39,12 @@ def fedavg(model, clients, test, optimizer, *, rounds, per_round, epochs, batch_
                     own.step()
             total += nn.utils.parameters_to_vector(model.parameters()).detach()
         shared = total / per_round
+    round_s = time.perf_counter() - began
 
     nn.utils.vector_to_parameters(shared, model.parameters())
     with torch.no_grad():
         answers = model.eval()(test[0].to(device)).argmax(1).cpu()
-    print((answers == test[1]).float().mean().item())
+    print(round_s, (answers == test[1]).float().mean().item())
 
 
 def table(path, device):
@@ -77,12 +82,12 @@ def images(path, device):
     fedavg(Logits(10), clients, (x[test], y[test]), sgd, **work, device=device)
 
 
-def fleet(device):
+def fleet(rounds, device):
     """The steps of the 10,000 satellites, on random rows of their size."""
     y = torch.randint(11, (10_000, 180))
     x = torch.randn(11, 26)[y] + torch.randn(*y.shape, 26)
     model = nn.Sequential(nn.Linear(26, 32), nn.ReLU(), nn.Linear(32, 32), nn.Linear(32, 11))
-    work = {"rounds": 20, "per_round": 1000, "epochs": 4, "batch_size": 64}
+    work = {"rounds": int(rounds), "per_round": 1000, "epochs": 4, "batch_size": 64}
     adam = partial(torch.optim.Adam, lr=0.02)
     fedavg(model, zip(x[1:], y[1:], strict=True), (x[0], y[0]), adam, **work, device=device)
 
@@ -90,7 +95,6 @@ def fleet(device):
 def passes(path, satellites):
     """Skyfield's `find_events`, for a day of a few satellites at 550 km, over every station."""
     import csv
-    import time
     from pathlib import Path
 
     from sgp4.api import WGS72, Satrec

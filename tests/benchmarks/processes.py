@@ -23,6 +23,7 @@ class Timing(NamedTuple):
     output: str
     failure: str = ""
     accuracy: float | None = None
+    round_s: float = 0
 
     def __str__(self):
         return f"{self.seconds:7.2f} s {self.memory_gb:5.2f} GB"
@@ -35,6 +36,8 @@ class Bench:
         self.results, self.limit_s, self.device = results.resolve(), limit_s, device
         self.failures = 0
         self._runs = {}
+        for package in ("constellation_sim", "learning"):  # as pip does, and as the release is
+            compileall.compile_dir(ROOT / package, quiet=1)
 
     def say(self, line):
         print(line, flush=True)
@@ -94,9 +97,10 @@ class Bench:
 
     def plain(self, *arguments):
         timing = self.python("-m", "tests.benchmarks.peers", *arguments, self.device)
-        return (
-            timing if timing.failure else timing._replace(accuracy=float(timing.output.split()[-1]))
-        )
+        if timing.failure:
+            return timing
+        round_s, accuracy = map(float, timing.output.split()[-2:])
+        return timing._replace(round_s=round_s, accuracy=accuracy)
 
     @cached_property
     def release(self):

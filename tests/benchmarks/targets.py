@@ -47,6 +47,19 @@ def yardstick(bench):
             old = bench.show("release", bench.run(scenario, tree=bench.release, **table))
             remarks.append(faster(ours, old, "the release", 1.4))
         bench.show(precision, ours, *remarks)
+    _further_rounds(bench, scenario, 10, plain, training__precision="float32", **table)
+
+
+def _further_rounds(bench, scenario, rounds, plain, **changes):
+    """Starting takes most of a short run on a GPU, so compare what further rounds add, too."""
+    if bench.device == "cpu":
+        return
+    short = bench.run(scenario, **changes)
+    long = bench.run(scenario, training__rounds=4 * rounds, **changes)
+    added = long._replace(seconds=long.seconds - short.seconds)
+    same = plain._replace(seconds=3 * rounds * plain.round_s)
+    remark = f"each further round at {faster(added, same, 'plain', GPU_TARGET)}"
+    bench.show("four times the rounds", long, remark)
 
 
 def _against_plain(bench, ours, plain, cpu_target):
@@ -60,6 +73,7 @@ def cnn(bench):
     ours = bench.run(scenario, data__file=images)
     remarks = as_accurate(ours, plain), _against_plain(bench, ours, plain, 2)
     bench.show("a user's convolutional network", ours, *remarks)
+    _further_rounds(bench, scenario, 40, plain, data__file=images)
 
 
 def _relay(method, target):
@@ -87,7 +101,9 @@ def _ten_thousand(method, target):
             ours = bench.run(scenario, method=method)
             remark = faster(ours, old, "the release", target)
         else:
-            plain = bench.show("plain PyTorch, on other rows", bench.plain("fleet"))
+            plain = bench.plain("fleet", 2)
+            plain = plain._replace(seconds=plain.seconds + 18 * plain.round_s, accuracy=None)
+            bench.show("plain PyTorch, scaled up from 2 rounds", plain)
             ours = bench.run(scenario, method=method)
             remark = faster(ours, plain, "plain", GPU_TARGET)
         bench.show(method, ours, remark, f"under 4 GB, {verdict(ours.memory_gb < 4)}")

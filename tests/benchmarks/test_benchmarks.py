@@ -1,5 +1,7 @@
 """The benchmark's and the GPU check's own logic. The CPU stands in for a GPU."""
 
+import re
+
 import pytest
 import torch
 
@@ -69,7 +71,9 @@ def test_the_check_passes_a_sound_stand_in_and_no_other(replays, monkeypatch, tm
 def test_on_a_gpu_each_row_runs_beside_plain_pytorch_on_that_card(monkeypatch, tmp_path, capsys):
     def python(bench, *arguments, tree=None):
         assert "cuda" in arguments
-        return Timing(42 if "tests.benchmarks.peers" in arguments else 2, 1, "0.5")
+        if "tests.benchmarks.peers" in arguments:
+            return Timing(42, 1, "1 0.5")
+        return Timing(7 if "rounds" in str(arguments) else 2, 1, "")
 
     ending = {"server_accuracy": 0.5, "stop_reason": "finished"}
     monkeypatch.setattr(Bench, "python", python)
@@ -77,4 +81,5 @@ def test_on_a_gpu_each_row_runs_beside_plain_pytorch_on_that_card(monkeypatch, t
     monkeypatch.setattr(inputs, "table", str)
     monkeypatch.setattr(inputs, "images", str)
     gpu.measure(Bench(tmp_path / "results.txt", 1, "cuda"), gpu.TIMED_ROWS)
-    assert capsys.readouterr().out.count("21.00 x the speed of plain (target 20, met)") == 4
+    ratios = re.findall(r"([\d.]+) x the speed of plain \(target 20", capsys.readouterr().out)
+    assert list(map(float, ratios)) == [42 / 2, 42 / 2, 30 / 5, 42 / 2, 120 / 5, (42 + 18) / 2]
