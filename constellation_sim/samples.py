@@ -8,26 +8,30 @@ import pandas as pd
 from constellation_sim.results.checksums import checksum
 from constellation_sim.results.folder import Run
 from constellation_sim.scenario.load import load_scenario
-from learning.data.dataset import Dataset, Holder
+from learning.data.dataset import Dataset, Float32s, Holder, PlatformData
 from learning.data.settings import LiveSettings
 from learning.inputs.errors import InputError
 
 SAMPLE_ROWS = 30
 MOST_SAMPLE_VALUES = 100_000
+MOST_CLIENTS = 6
 
 
-def read_samples(run: Run, scenario_file: Path | str | None = None) -> pd.DataFrame:
-    """Sample rows of the very data that the run had, or an `InputError` that says what differs.
+def read_samples(
+    run: Run, scenario_file: Path | str | None = None
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """Some of the run's very test and training rows, or an `InputError` that says what differs.
 
     They are read as the folder's scenario says, or `scenario_file`, which alone may run code.
     """
     try:
-        return _samples(_dataset(run, scenario_file))
+        dataset = _dataset(run, scenario_file)
     except InputError as error:
         raise InputError(
             f"{run.folder}: the data figures read the run's inputs again, and cannot.\n{error}\n"
             "With --scenario, name a scenario that you trust and whose data are the run's."
         ) from error
+    return _test_samples(dataset), _client_samples(dataset)
 
 
 def _dataset(run: Run, scenario_file: Path | str | None) -> Dataset:
@@ -64,7 +68,7 @@ def _holders(run: Run) -> list[Holder]:
     ]
 
 
-def _samples(dataset: Dataset) -> pd.DataFrame:
+def _test_samples(dataset: Dataset) -> pd.DataFrame:
     """A few scaled test rows of each class, spread evenly."""
     parts = []
     for platform, data in dataset.platforms.items():
@@ -72,8 +76,7 @@ def _samples(dataset: Dataset) -> pd.DataFrame:
         most = min(SAMPLE_ROWS, max(1, MOST_SAMPLE_VALUES // max(1, len(labels) * width)))
         for label in labels:
             members = np.flatnonzero(data.test.y == label)
-            x = data.test.x[members[:: -(-len(members) // most)]]
-            x = data.scaler.apply(x.reshape(len(x), -1)) if x.dtype == np.uint8 else x
+            x = _scaled(data.test.x[members[_evenly(len(members), most)]], data)
             columns = {
                 "platform": platform,
                 "class": dataset.classes[label],
@@ -83,3 +86,28 @@ def _samples(dataset: Dataset) -> pd.DataFrame:
             }
             parts.append(pd.DataFrame(columns))
     return pd.concat(parts, ignore_index=True)
+
+
+def _client_samples(dataset: Dataset) -> pd.DataFrame:
+    """The scaled training values of a few clients. Both clients and rows are spread evenly."""
+    clients = [client for client in dataset.clients if len(client.train)]
+    parts = []
+    for client in clients[_evenly(len(clients), MOST_CLIENTS)]:
+        data, rows = dataset.platforms[client.platform], client.train
+        width = len(data.channels)
+        kept = _evenly(len(rows), max(1, MOST_SAMPLE_VALUES // width))
+        columns = {
+            "node": client.name,
+            "class": np.array(dataset.classes, object)[rows.y[kept]].repeat(width),
+            "value": _scaled(rows.x[kept], data).ravel().astype(float),
+        }
+        parts.append(pd.DataFrame(columns))
+    return pd.concat(parts or [pd.DataFrame(columns=["node", "class", "value"])], ignore_index=True)
+
+
+def _evenly(count: int, most: int) -> slice:
+    return slice(None, None, max(1, -(-count // most)))
+
+
+def _scaled(x: Float32s, data: PlatformData) -> Float32s:
+    return data.scaler.apply(x.reshape(len(x), -1)) if x.dtype == np.uint8 else x

@@ -32,7 +32,7 @@ def plot(
         The folder that `run` or `study` wrote.
     figures
         The figures to draw, such as timeline, or report. By default, all but those that would
-        put rows of your data into FOLDER: signals and projection.
+        put rows of your data into FOLDER: signals, projection and densities.
     formats
         png, pdf or svg. Repeat it for more.
     out
@@ -40,7 +40,7 @@ def plot(
     overwrite
         Go on if a file of yours is in the way there. It gets -kept in its name.
     scenario
-        Read the rows for signals and projection as this scenario says, if the inputs have moved
+        Read the rows for those three figures as this scenario says, if the inputs have moved
         or are Python code. That code is run.
     """
     from constellation_sim.plots import draw

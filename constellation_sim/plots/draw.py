@@ -113,7 +113,7 @@ def _left_out(kind: FolderKind[Any], run: Run, is_inside: bool) -> Sequence[str]
     """The data figures, if they would put a user's rows into the folder, or cannot be had."""
     if not kind.data_figures or run.holds_samples:
         return ()
-    names = " and ".join(kind.data_figures)
+    names = ", ".join(kind.data_figures)
     if is_inside and _is_private(run):
         _log.warning("Left out %s, which show rows of your data; name them to draw them.", names)
         return kind.data_figures

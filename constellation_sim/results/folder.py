@@ -267,15 +267,22 @@ class Run:
     @cached_property
     def samples(self) -> pd.DataFrame:
         """A few scaled test rows of each class, a line for each value, from the run's inputs."""
-        if self.holds_samples:
-            return _read_table(self, "samples")
+        return _read_table(self, "samples") if self.holds_samples else self._read_again[0]
+
+    @property
+    def client_samples(self) -> pd.DataFrame:
+        """Scaled training values of a few clients (`node, class, value`), from the run's inputs."""
+        return self._read_again[1]
+
+    @cached_property
+    def _read_again(self) -> tuple[pd.DataFrame, pd.DataFrame]:
         if self.read_samples is None:
             raise InputError(f"{self.folder}: open it with constellation_sim.open_run for its data")
         return self.read_samples(self)
 
 
-SampleReader = Callable[[Run], pd.DataFrame]
-"""Reads a run's inputs again. It is handed in, since this part knows no scenarios and no data."""
+SampleReader = Callable[[Run], tuple[pd.DataFrame, pd.DataFrame]]
+"""Gives `samples` and `client_samples`. It is handed in, as this part knows no scenario or data."""
 
 
 def open_run(folder: Path | str, read_samples: SampleReader | None = None) -> Run:

@@ -125,7 +125,8 @@ def test_by_default_the_folder_gets_no_rows(command):
     draw_defaults(Path("run"))
     written = {path.stem for path in plot("run", formats=[], read_samples=read_samples)}
     assert "confusion" in written
-    assert not {"samples", "signals", "projection"} & {p.stem for p in Path("run").rglob("*")}
+    stems = {path.stem for path in Path("run").rglob("*")}
+    assert not stems & {"samples", "signals", "projection", "densities"}
     assert Path("paper/signals.csv") in plot(
         "run", formats=[], out="paper", read_samples=read_samples
     )

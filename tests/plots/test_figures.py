@@ -30,6 +30,7 @@ from tests.plots.legibility import flaws, texts
 from tests.plots.made_up import made_up_run
 
 COLUMN_IN = 3.5
+OTHERS_DRAW = {"confusion_clients", "spread", "densities"}
 
 
 @pytest.fixture(scope="module")
@@ -56,7 +57,7 @@ def test_the_legibility_check_sees_overlap_and_clipping():
     assert flaws(page) == ["outside", ("first", "second")]
 
 
-@pytest.mark.parametrize("name", sorted(set(RUN.figures) - {"confusion_clients", "spread"}))
+@pytest.mark.parametrize("name", sorted(set(RUN.figures) - OTHERS_DRAW))
 def test_no_text_overlaps_or_is_clipped_in_a_papers_column(crowded, name):
     drawn = figure(crowded, name, width_in=COLUMN_IN)
     assert drawn.get_figwidth() == COLUMN_IN

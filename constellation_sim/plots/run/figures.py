@@ -5,6 +5,7 @@ from pathlib import Path
 
 from constellation_sim.plots.curves import COSTS, run_accuracy
 from constellation_sim.plots.registry import FolderKind
+from constellation_sim.plots.run.densities import densities
 from constellation_sim.plots.run.globe import globe
 from constellation_sim.plots.run.matrices import client_classes, confusion
 from constellation_sim.plots.run.samples import projection, signals
@@ -35,10 +36,11 @@ RUN = FolderKind(
         "classes": client_classes,
         "signals": signals,
         "projection": projection,
+        "densities": densities,
         "constellation": globe,
     },
     # Every run waits for these, so the report says the rest in tables.
     report_figures=tuple(CAPTIONS),
     report=run_report,
-    data_figures=("signals", "projection"),
+    data_figures=("signals", "projection", "densities"),
 )
