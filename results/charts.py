@@ -78,15 +78,14 @@ def _as_named(names: Sequence[str]) -> dict[str, str]:
 
 def methods() -> matplotlib.figure.Figure:
     search = stored("search")
-    rows = _as_named(search.ranked("balanced", "best"))
-    series = {"": lambda method: search(method, "best")}
-    return chart("Best settings, on synthetic telemetry", rows, series, [BALANCED, MB])
+    rows = _as_named(search.ranked("balanced"))
+    return chart("Best settings, on synthetic telemetry", rows, {"": search}, [BALANCED, MB])
 
 
 def history() -> matplotlib.figure.Figure:
     rows = _as_named(stored("history").ranked("balanced"))
     series = {
-        "One sample": lambda method: stored("search")(method, "best"),
+        "One sample": stored("search"),
         "With its history": stored("history"),
     }
     return chart("What a history gains, on synthetic telemetry", rows, series, [BALANCED, MB])

@@ -1,16 +1,17 @@
 """Write the result pages, their charts and the README's headline figures from the result files."""
 
 import hashlib
+import operator
 import re
+from collections.abc import Iterable
 from pathlib import Path
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from constellation_sim.plots.style import styled
-from results import charts, search, studies
-from results.stored import FILES, Figure, stored
+from results import charts, inputs, search, studies
+from results.stored import FILES, ROOT, Figure, image, stored
 
-ROOT = Path(__file__).parents[1]
 TEMPLATES = Path(__file__).with_name("templates")
 _HEADLINES = re.compile(r"(?ms)(?<=^## Headline figures\n\n).*?(?=^## )")
 
@@ -27,17 +28,22 @@ def claim(*conditions: bool) -> str:
     return ""
 
 
+def coded(names: Iterable[str]) -> dict[str, str]:
+    """Headings for a table's rows or columns: each name, as code."""
+    return {name: f"`{name}`" for name in names}
+
+
 def pages() -> dict[Path, str]:
     """The text that each page should have."""
     environment = Environment(
         loader=FileSystemLoader(TEMPLATES),
         undefined=StrictUndefined,
-        line_statement_prefix="%%",
         keep_trailing_newline=True,
-        extensions=["jinja2.ext.do"],
     )
-    environment.globals |= {"claim": claim, "stored": stored}
-    environment.globals |= {"charts": charts, "search": search, "studies": studies}
+    environment.globals |= {"claim": claim, "stored": stored, "coded": coded}
+    environment.globals |= {"charts": charts, "search": search, "studies": studies, "inputs": inputs}
+    environment.globals["made"] = [n for n in studies.STUDIES if (FILES / f"{n}.csv").exists()]
+    environment.filters["merged"] = operator.or_
     environment.filters["digits"] = lambda value: Figure([value])
     environment.filters["points"] = lambda value: Figure([value], decimals=1)
     texts = {
@@ -48,10 +54,6 @@ def pages() -> dict[Path, str]:
     before, after = _HEADLINES.split(readme.read_text("utf-8"))
     headlines = environment.get_template("headlines.md.jinja").render()
     return texts | {readme: f"{before}{headlines}\n{after}"}
-
-
-def image(name: str) -> Path:
-    return ROOT / f"docs/images/results-{name}.png"
 
 
 def files_digest() -> str:

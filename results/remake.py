@@ -15,15 +15,16 @@ import pandas as pd
 import torch
 from threadpoolctl import threadpool_limits
 
+import constellation_sim as cs
 from constellation_sim.study import fingerprint
 from learning.inputs.errors import InputError
 from learning.inputs.names import quoted, suggestion
 from learning.memory import ALLOCATIONS_BETWEEN_COLLECTIONS
 from learning.training.cores import worker_count
 from results import inputs
-from results.runs import records
-from results.stored import FILES
-from results.studies import STUDIES
+from results.runs import KEPT, records
+from results.stored import FILES, image
+from results.studies import BEARINGS, STUDIES
 
 
 def remake(
@@ -34,18 +35,22 @@ def remake(
     Parameters
     ----------
     names
-        The studies. By default, all.
+        The studies, or `densities` for FedAdv_ID's Figure 6. By default, all.
     device
         Where networks train.
     workers
         How many runs are made at once. By default, one on each core.
     """
-    for name in set(names) - STUDIES.keys():
-        raise InputError(f"there is no study {quoted(name)}; {suggestion(name, STUDIES)}")
-    studies = {name: list(STUDIES[name]()) for name in names or STUDIES}
+    known = [*STUDIES, "densities"]
+    for name in set(names) - set(known):
+        raise InputError(f"there is no study {quoted(name)}; {suggestion(name, known)}")
+    names = names or tuple(known)
+    studies = {name: list(STUDIES[name]()) for name in names if name in STUDIES}
     for file in {row.changes.get("data.file") for rows in studies.values() for row in rows}:
         if file:
             inputs.prepare(Path(file))
+    if "densities" in names:
+        draw_densities()
     pool = ProcessPoolExecutor(worker_count(workers), get_context("spawn"), _begin)
     try:
         run = partial(records, device=device)
@@ -55,6 +60,16 @@ def remake(
             print(f"Wrote results/files/{name}.csv")
     finally:
         pool.shutdown(cancel_futures=True)
+
+
+def draw_densities() -> None:
+    """They show the data and no scores, so they are drawn here, and have no result file."""
+    inputs.prepare(inputs.CWRU)
+    for experiment in (1, 2):
+        changes = BEARINGS["cwru"] | {"method": "local", "training.rounds": 1}
+        scenario = cs.load_scenario(f"cwru-{experiment}").with_changes(changes)
+        run = cs.run_scenario(scenario, KEPT / "densities", overwrite=True, figures=False)
+        cs.figure(run, "densities").savefig(image(f"densities-{experiment}"), dpi=110)
 
 
 def _begin() -> None:

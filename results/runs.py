@@ -1,9 +1,11 @@
 """Make the runs behind one row of a table, and keep each, so that none is made twice."""
 
 import json
+import math
 import time
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +13,7 @@ from filelock import FileLock
 
 import constellation_sim as cs
 from constellation_sim.study import fingerprint
+from learning.inputs.errors import InputError
 from results.measures import measures
 from results.search import Changes, Ladder, climb
 
@@ -19,6 +22,8 @@ SEEDS = (0, 1, 2)
 ORBIT_OFFSET_H = 8
 """For each seed, so that no time hangs on one start."""
 VALIDATION = "client_validation_score"
+
+_software = cache(fingerprint.software)
 
 
 @dataclass(frozen=True)
@@ -54,7 +59,10 @@ def _search(row: Row, device: str) -> tuple[Changes, list[Changes]]:
 
     def score(settings: Changes) -> float:
         if (key := json.dumps(taken | settings)) not in scores:
-            run = _run(row, taken | settings, SEEDS[0], device)
+            try:
+                run = _run(row, taken | settings, SEEDS[0], device)
+            except InputError:  # such as a `min_rows` that no client has
+                return -math.inf
             scores[key] = 0 if run["stop_reason"] == "diverged" else run[VALIDATION]
         return scores[key]
 
@@ -77,7 +85,7 @@ def _run(row: Row, settings: Changes, seed: int, device: str) -> dict[str, Any]:
     scenario = scenario.with_changes(row.changes | settings)
     if scenario.network != "ideal":
         scenario = scenario.with_changes({"orbit_offset_h": ORBIT_OFFSET_H * seed})
-    deciding = [fingerprint.software(), device, scenario.to_yaml(), fingerprint.files(scenario)]
+    deciding = [_software(), device, scenario.to_yaml(), fingerprint.files(scenario)]
     name = fingerprint.digest(deciding)
     folder, cost = KEPT / name, KEPT / f"{name}.seconds"
     with FileLock(KEPT / f"{name}.lock"):

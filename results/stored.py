@@ -13,7 +13,12 @@ import pandas as pd
 from constellation_sim.reports.units import BYTES_PER_MB
 from learning.units import HOUR_S
 
-FILES = Path(__file__).with_name("files")
+ROOT = Path(__file__).parents[1]
+FILES = ROOT / "results/files"
+
+
+def image(name: str) -> Path:
+    return ROOT / f"docs/images/results-{name}.png"
 
 
 class Figure(float):
@@ -93,19 +98,22 @@ class Result:
             return Figure(self.runs[column] / unit)
         raise AttributeError(name)
 
-    @property
-    def rounds(self) -> Figure:
-        return Figure(self.runs["rounds"], decimals=0)
-
-    @property
-    def sends_rows(self) -> bool:
-        return bool(self.runs["raw_rows_sent"].any())
+    def cell(self, name: str) -> str:
+        """The text of a figure, or of `raw_rows`, `rate`, `class_balance` or `options`."""
+        if name == "raw_rows":
+            return "yes" if self.runs["raw_rows_sent"].any() else "no"
+        if name in ("rate", "class_balance"):
+            keys = (k for k in self.settings if k.startswith("training.") and k.endswith(name))
+            return "".join(str(self.settings[key]) for key in keys)
+        if name == "options":
+            own = {key: value for key, value in self.settings.items() if key.startswith("methods.")}
+            return ", ".join(f"`{key.split('.')[2]}: {value}`" for key, value in own.items())
+        return str(getattr(self, name).cell)
 
     @property
     def settings(self) -> dict[str, Any]:
-        """What the search chose, by the last word of each key."""
-        chosen = json.loads(self.runs["settings"].iloc[0])
-        return {key.rpartition(".")[2]: value for key, value in chosen.items()}
+        """What the search chose."""
+        return dict(json.loads(self.runs["settings"].iloc[0]))
 
 
 class Stored:

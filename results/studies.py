@@ -32,8 +32,8 @@ METHODS = (
     *("fedadv_id", "wafedl", "fedbn", "fedasync", "fedbuff", "fedsat", "feddf", "fedgpd", "fedkd"),
     *("afdl_m2", "reference_only", "local"),
 )
-RIVALS = ("sketch", "centralized", "scaffold", "fedavg", "afdl")
-"""`scaffold` is the best in `search` of the methods that send weights."""
+RIVALS = ("sketch", "centralized", "scaffold", "fedprox", "fedavg", "afdl")
+"""Of those that send weights, `scaffold` is best on single samples, and `fedprox` with history."""
 BEARING_METHODS = (
     *("local", "fedavg", "fedrl_f1", "fedbn", "wafedl", "fedadv_id", "sketch", "centralized"),
 )
@@ -41,26 +41,20 @@ BEARING_METHODS = (
 
 def searched(method: str) -> Row:
     changes = SMALL | IDEAL | {"method": method}
-    return Row({"method": method, "case": "best"}, "afdl-relay", changes, ladders(method))
+    return Row({"method": method}, "afdl-relay", changes, ladders(method))
 
 
-def search() -> Iterator[Row]:
-    yield from map(searched, METHODS)
-    for method in ("afdl", "feddf", "fedkd", "fedgpd", "fedavg"):
-        yield Row({"method": method, "case": "paper"}, "afdl-paper", SMALL | {"method": method})
-
-
-def afdl_paper() -> Iterator[Row]:
+def afdl_paper(size: Changes) -> Iterator[Row]:
     study = cs.load_scenario("afdl-paper").study
     assert study
     for case, changes in study.cases.items():
-        yield Row({"method": changes["method"], "case": case}, "afdl-paper", changes)
+        yield Row({"method": changes["method"], "case": case}, "afdl-paper", size | changes)
 
 
 def with_history(method: str) -> Row:
     """The search goes on from where it ended without history."""
     raw = searched(method)
-    return replace(raw, labels={"method": method}, changes=raw.changes | HISTORY, settings_of=raw)
+    return replace(raw, changes=raw.changes | HISTORY, settings_of=raw)
 
 
 def history() -> Iterator[Row]:
@@ -109,7 +103,7 @@ def spectra() -> Iterator[Row]:
 
 
 def opssat() -> Iterator[Row]:
-    for method in RIVALS[:4]:
+    for method in RIVALS[:-1]:
         changes = {"method": method, "data.file": str(inputs.OPSSAT), "training.rounds": 20}
         yield Row({"method": method}, "opssat", changes, ladders(method))
 
@@ -122,13 +116,13 @@ def plant_row(method: str, case: str) -> Row:
 
 def plant() -> Iterator[Row]:
     for case in ("raw", "history"):
-        for method in RIVALS[:4]:
+        for method in RIVALS[:-1]:
             yield plant_row(method, case)
 
 
 def plant_mission() -> Iterator[Row]:
     scenario = str(HERE.parent / "examples/plant/mission.yaml")
-    for method in ("sketch", "centralized", "fedavg"):
+    for method in ("sketch", "centralized", "fedprox"):
         changes: Changes = {"method": method, "data.file": str(inputs.PLANT_STREAMS)}
         changes |= {"training.class_balance": 1} if method != "sketch" else {}
         yield Row({"method": method}, scenario, changes, settings_of=plant_row(method, "history"))
@@ -214,7 +208,8 @@ def fedsat() -> Iterator[Row]:
 
 
 STUDIES = {
-    "search": search,
+    "search": lambda: map(searched, METHODS),
+    "afdl-small": lambda: afdl_paper(SMALL),
     "history": history,
     "mission": mission,
     "spectra": spectra,
@@ -230,5 +225,5 @@ STUDIES = {
     "uestc": lambda: bearings("uestc"),
     "plant-mission": plant_mission,
     "cwru-corruption": lambda: corruption("cwru-corruption", BEARINGS["cwru"]),
-    "afdl-paper": afdl_paper,
+    "afdl-paper": lambda: afdl_paper({}),
 }
