@@ -25,7 +25,7 @@ class Round:
         return self.gave_up and not self.participants and self.end_s == self.start_s
 
 
-@dataclass
+@dataclass(eq=False, slots=True)
 class Payload:
     """What the network does not know about a message."""
 
@@ -33,7 +33,7 @@ class Payload:
     staleness: int | None = None
     """Rounds that began between sending the step and taking in this reply."""
     late: bool = False
-    """Whether the relay had stopped waiting for this reply."""
+    """Whether its receiver went on without this reply or letter."""
 
 
 class Undelivered(StrEnum):

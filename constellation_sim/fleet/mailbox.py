@@ -8,10 +8,13 @@ from typing import Any
 
 import simpy
 
-from constellation_sim.fleet.journal import Failure, Journal, Undelivered
+from constellation_sim.fleet.journal import Failure, Journal, Payload, Undelivered
 from constellation_sim.fleet.transport import Dispatch, Endpoint, Transport
 from constellation_sim.network.network import CommunicationNetwork
 from learning.interface import Letter, Peer, Process
+
+Origin = tuple[Hashable, Peer]
+"""A letter's tag and sender."""
 
 
 @dataclass(eq=False)
@@ -30,6 +33,9 @@ class Mailbox:
     letters: dict[Hashable, list[Letter]] = field(default_factory=lambda: defaultdict(list))
     missing: dict[Hashable, set[Peer]] = field(default_factory=dict)
     """By tag, the senders of letters that will never arrive."""
+    under_way: dict[Origin, list[Payload]] = field(default_factory=dict)
+    overdue: set[Origin] = field(default_factory=set)
+    """Letters that the program went on without, and that have yet to be posted."""
 
 
 class Mailboxes:
@@ -58,6 +64,10 @@ class Mailboxes:
         dispatch = self._transport.send(sender, receiver, packet, kind, round)
         letter = Letter(sender.peer, packet.value, round, self._env.now)
         self.in_flight[to] += 1
+        box, origin = self._boxes[to], (tag, sender.peer)
+        box.under_way.setdefault(origin, []).append(dispatch.payload)
+        dispatch.payload.late = origin in box.overdue
+        box.overdue.discard(origin)
         dispatch.arrival.callbacks.append(partial(self._settle, to, tag, letter, dispatch))
 
     def _settle(
@@ -66,10 +76,14 @@ class Mailboxes:
         self.in_flight[to] -= 1
         if not self.in_flight[to]:
             del self.in_flight[to]
+        box, origin = self._boxes[to], (tag, letter.sender)
+        box.under_way[origin].remove(dispatch.payload)
+        if not box.under_way[origin]:
+            del box.under_way[origin]
         if arrival.value:
-            self._boxes[to].letters[tag].append(letter)
+            box.letters[tag].append(letter)
         else:
-            self._boxes[to].missing.setdefault(tag, set()).add(letter.sender)
+            box.missing.setdefault(tag, set()).add(letter.sender)
             cause = self._transport.failure(dispatch)
             self._journal.failures.append(Failure(self._env.now, letter.round, to.name, cause))
             if cause is Undelivered.OUT_OF_REACH:
@@ -88,6 +102,7 @@ class Mailboxes:
         self, peer: Peer, tag: Hashable, senders: list[Peer], timeout_s: float | None
     ) -> Process[list[Letter]]:
         box, awaited, taken = self._boxes[peer], set(senders), dict[Peer, Letter]()
+        box.overdue -= {(tag, sender) for sender in awaited}
         failures = 0
 
         def complete() -> bool:
@@ -108,6 +123,12 @@ class Mailboxes:
 
         yield from self._wait(peer, complete, awaited, timeout_s)
         self._journal.late_letters += len(awaited)
+        for sender in awaited:
+            if posted := box.under_way.get((tag, sender)):
+                for payload in posted:
+                    payload.late = True
+            else:
+                box.overdue.add((tag, sender))
         return [taken[sender] for sender in senders if sender in taken]
 
     def _wait(

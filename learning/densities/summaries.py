@@ -169,7 +169,8 @@ class Summary:
         def work() -> Summary:
             coded = encode(self.form, displaced(self.moments, departure.astype(np.float64)))
             counts = np.full(len(coded), -(-rows // len(coded)), np.int32)
-            return Summary(label, self.form, counts, coded.astype(np.float16))
+            with np.errstate(over="ignore"):  # a damaged departure gives what is not `valid`
+                return Summary(label, self.form, counts, coded.astype(np.float16))
 
         return Compute(work, 2 * self.form.matrix_flops, "merge")
 

@@ -92,6 +92,25 @@ def test_gather_does_without_the_failed_the_late_and_the_silent():
     debris = {"outages": {"debris": {"nodes": ["sat-3"], "start_h": 1}}}
     run = simulate(satellite=satellite, network=debris, **NO_RELAY)
     assert run.notes[["time_s", "value"]].to_numpy().tolist() == [[50, 1], [7200, 10]]
+    assert not run.messages["late"].any()  # the second wait had begun before that letter left
+
+
+def test_a_letter_is_late_if_its_receiver_went_on_without_it():
+    def satellite(node, options):
+        first, prompt, slow, tardy = node.clients
+        if node.peer == first:
+            yield node.gather("x", node.clients[1:], 5)
+        else:
+            yield node.sleep(8 if node.peer == tardy else 0)
+            node.post(first, "x", torch.zeros(2500 if node.peer == slow else 1))
+            if node.peer in (prompt, tardy):
+                node.post(first, "x", 0)  # one that nobody waited for
+            yield node.sleep(60)
+
+    run = simulate(satellite=satellite, **RING)
+    late = run.messages.query("late")
+    assert late[["origin", "bytes"]].to_numpy().tolist() == [["sat-2", 10_064], ["sat-3", 68]]
+    assert "without 2 of the letters" in " ".join(run.summary["warnings"])
 
 
 def test_a_run_ends_when_programs_only_wait_for_letters_that_cannot_come():

@@ -15,7 +15,7 @@ from learning import Form, Rows, Summary, density_model
 from learning.data.live import Event
 from learning.densities.departures import departure
 from learning.densities.forms import Gaussians
-from learning.methods.sketch.reports import report
+from learning.methods.sketch.reports import Report, report, with_reports
 from learning.training.inference import infer
 from tests.fleet import bench
 from tests.fleet.bench import clusters, simulate
@@ -122,6 +122,20 @@ def test_a_departure_carries_over_to_other_sizes_and_to_the_other_sign():
             infer(weights, noise[2] + size * push).logits.argmax(1) == label
         ).float().mean() > 0.95
     assert finished(report(Rows(noise[1] / 2, labels + 1), normal, form)) is None
+
+
+@pytest.mark.parametrize("place", [0, 4, 8, 11])
+def test_a_report_with_a_flipped_bit_is_dropped_if_no_rows_could_have_given_it(place):
+    noise = torch.randn(400, 6, generator=torch.Generator().manual_seed(0))
+    normal = Summary.fit(Rows(noise, torch.zeros(400).long()), Form.of(6), 1, 10).function()
+    for bit in range(16):
+        sent = np.linspace(-0.9, 0.9, 12, dtype=np.float16)
+        sent.view(np.uint16)[place] ^= 1 << bit
+        known = finished(with_reports({0: normal}, [Report(1, sent.reshape(2, 1, 6))], 0))
+        assert known[0] is normal
+        assert all(summary.valid for summary in known.values())
+        # The exponent's highest bit multiplies these values by 65,536. No other takes one past 4.
+        assert (1 in known) == (bit != 14)
 
 
 # Over crosslinks
