@@ -115,6 +115,46 @@ extends: shell.yaml
 groups: {sat: {walker: {planes: 100, per_plane: 100}}}
 training: {clients_per_round: 1000}
 """,
+    "flight": """
+extends: live-mission
+data: {rows_per_client: 1000}
+""",
+    "programs": """
+extends: mesh.yaml
+method: gossip
+training: {rounds: 5}
+""",
+    "corrupted": """
+extends: tiny.yaml
+training: {aggregation: trimmed_mean}
+corruption:
+  attack: {kind: sign_flip, fraction: 0.1}
+  upsets: {kind: bit_flips, bit_error_rate: 0.0001}
+  mistakes: {kind: labels, fraction: 0.2}
+""",
+    "history": """
+extends: tiny.yaml
+data: {history: 64}
+training: {rounds: 2}
+""",
+    "spectra": """
+network: ideal
+platforms: {rig: {hidden: [16]}}
+groups:
+  sat: {role: client, platform: rig, count: 3}
+  relay: {role: relay, platform: rig, count: 1}
+data: {source: recordings, file: recordings.csv, window: 1024, features: spectrum}
+method: fedavg
+training: {rounds: 2}
+""",
+    "search": """
+extends: tiny.yaml
+groups: {sat: {walker: {planes: 2, per_plane: 3}}}
+training: {rounds: 3, clients_per_round: 4}
+study:
+  target: {within_h: 12}
+  find: {smallest: links.access.rate_mbps, between: [0.0001, 0.1], scan: 3, tolerance: 0.5}
+""",
     "study": """
 extends: tiny.yaml
 groups: {sat: {walker: {planes: 2, per_plane: 3}}}
@@ -151,6 +191,16 @@ def images(name):
     patterns = random.integers(0, 64, (10, 7, 7), np.uint8).repeat(4, 1).repeat(4, 2)
     np.savez(name, x=patterns[y] + random.integers(0, 192, (len(y), 28, 28), np.uint8), y=y)
     return Path(name).resolve()
+
+
+def recordings(samples):
+    """Twelve tones under noise, and their manifest: four classes in three conditions."""
+    random, lines = np.random.default_rng(3), ["file,label,condition,sample_rate_hz"]
+    for number in range(12):
+        tone = np.sin(np.arange(samples) * (1 + number) / 10)
+        np.save(f"tone-{number}.npy", tone + random.normal(0, 0.3, samples))
+        lines.append(f"tone-{number}.npy,class-{number // 3},speed-{number % 3},48000")
+    Path("recordings.csv").write_text("\n".join(lines))
 
 
 def table(name, rows_per_client=18_000, channels=33, classes=21):

@@ -23,6 +23,8 @@ class Timing(NamedTuple):
     output: str
     failure: str = ""
     accuracy: float | None = None
+    cpu_seconds: float = 0.0
+    """Of all its threads, and of the processes that it started."""
 
     def __str__(self):
         return f"{self.seconds:7.2f} s {self.memory_gb:5.2f} GB"
@@ -71,7 +73,8 @@ class Bench:
             last = output.strip().rpartition("\n")[2] or f"status {status}"
             failure = "STOPPED at the time limit" if seconds >= self.limit_s else f"FAILED: {last}"
         kilobytes = usage.ru_maxrss / (1024 if sys.platform == "darwin" else 1)
-        return Timing(seconds, kilobytes * 1024 / 1e9, output, failure)
+        cpu_seconds = usage.ru_utime + usage.ru_stime
+        return Timing(seconds, kilobytes * 1024 / 1e9, output, failure, cpu_seconds=cpu_seconds)
 
     def product(self, command, *arguments, tree=ROOT, **changes):
         """Keywords are `--set` keys, with `__` for the dots."""

@@ -1,6 +1,7 @@
 """The rows without a target: contacts, commands, every method, and growth with size."""
 
 from pathlib import Path
+from uuid import uuid4
 
 from learning.methods.registry import BUILT_IN
 from tests.benchmarks import inputs
@@ -9,6 +10,14 @@ from tests.manual import save_files
 
 SKYFIELD_SATELLITES = 16
 GIGABYTE_ROWS_PER_CLIENT = 84_000
+FUNCTIONS = {"run": "run_scenario", "check": "check_scenario", "study": "run_study"}
+AFTER_IMPORTS = """
+import time
+import constellation_sim as sim, constellation_sim.run, constellation_sim.plots.draw
+changes, imports_s = {changes!r}, time.process_time()
+{call}
+print(imports_s)
+"""
 
 
 def contacts(bench):
@@ -103,4 +112,80 @@ def scaling(bench):
         )
 
 
-ROWS = {row.__name__: row for row in (contacts, fleets, commands, methods, workloads, scaling)}
+def _both_ways(bench, command, scenario, **changes):
+    """The command, and then its function in a process that has imported the package."""
+    out = {"run": "out", "study": f"study-{uuid4()}"}.get(command)
+    call = f"sim.{FUNCTIONS[command]}(sim.load_scenario({scenario!r}, changes)"
+    call += f", {out!r}, overwrite=True)" if out else ")"
+    dotted = {key.replace("__", "."): value for key, value in changes.items()}
+    words = ["--out", f"{out}-by-command"] if command == "study" else []
+    return bench.product(command, scenario, *words, **changes), _called(bench, call, dotted)
+
+
+def _called(bench, call, changes=None):
+    timing = bench.python("-c", AFTER_IMPORTS.format(call=call, changes=changes))
+    if timing.failure:
+        return timing
+    return timing._replace(cpu_seconds=timing.cpu_seconds - float(timing.output.split()[-1]))
+
+
+def _scaled(command, scenario, key):
+    return lambda bench, size: _both_ways(bench, command, scenario, **{key: size})
+
+
+def _spectra(bench, samples):
+    inputs.recordings(samples)
+    return _both_ways(bench, "run", "spectra.yaml")
+
+
+def _explore(bench, rounds):
+    bench.product("run", "tiny.yaml", "--no-figures", training__rounds=rounds)
+    return (
+        bench.product("explore", "out"),
+        _called(bench, "sim.explore_runs('out', overwrite=True)"),
+    )
+
+
+def _small_model(bench, **changes):
+    inputs.table("small.parquet", 300)
+    brief = {"data__file": "small.parquet", "training__rounds": 1}
+    bench.product("run", "table.yaml", "--no-figures", **brief, **changes)
+
+
+def _diagnose(bench, rows):
+    _small_model(bench)
+    inputs.table("new.parquet", rows // 32)
+    return [bench.product("diagnose", "out", "new.parquet", "--out", "answers.csv", "--overwrite")]
+
+
+def _export(bench, units):
+    _small_model(bench, platforms__large__hidden=f"[{units},128]")
+    return [bench.product("export", "out", "--overwrite")]
+
+
+FEATURES = {
+    "live mission, hours": (_scaled("run", "flight.yaml", "duration_h"), 36),
+    "gossip, planes of 22": (_scaled("run", "programs.yaml", "groups__sat__walker__planes"), 6),
+    "corruption, rounds": (_scaled("run", "corrupted.yaml", "training__rounds"), 40),
+    "history, rows a client": (_scaled("run", "history.yaml", "data__rows_per_client"), 1_000),
+    "spectra, samples a file": (_spectra, 480_000),
+    "check, planes of 22": (_scaled("check", "shell.yaml", "groups__sat__walker__planes"), 7),
+    "explore, rounds": (_explore, 40),
+    "study with find, seeds": (_scaled("study", "search.yaml", "study__seeds"), 1),
+    "diagnose, rows": (_diagnose, 96_000),
+    "export, hidden units": (_export, 512),
+}
+"""How each is timed, and its usual size. `diagnose` and `export` are only commands."""
+
+
+def features(bench, names=FEATURES):
+    for name in names:
+        timed, usual = FEATURES[name]
+        for size in (usual, 10 * usual):
+            for way, timing in zip(("command", "Python"), timed(bench, size), strict=False):
+                bench.show(f"{name} {size:,}, {way}", timing, f"{timing.cpu_seconds:.1f} s of CPU")
+
+
+ROWS = {
+    row.__name__: row for row in (contacts, fleets, commands, methods, workloads, scaling, features)
+}
