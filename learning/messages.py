@@ -78,7 +78,7 @@ def pack(
     """
     if isinstance(message, Broadcast):
         return message._packed(codec, telemetry)
-    bases = {weights.network: weights for weights in weights_in(download)}
+    bases = {w.network: w for w in weights_in(download)} if codec.name == "top_k" else {}
     packer = _Packer(codec, residuals, bases, telemetry or Telemetry([]))
     value = packer.pack(message, ())
     return Packet(value, HEADER_BYTES + packer.size_bytes, packer.raw_rows)
@@ -200,7 +200,7 @@ class _Packer:
             sizes = (math.prod(entry.shape) for entry in network.layout.values())
             self.size_bytes += sum(_coded_bytes(codec, size) for size in sizes)
             return weights.with_values(derived(coded, weights))
-        if self.codec.name == "top_k" and network in self.bases:
+        if network in self.bases:
             # Running statistics go whole: a variance with a late correction could turn negative.
             trainable = network.trainable_size
             base = self.bases[network].values[:trainable]

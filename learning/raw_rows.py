@@ -29,6 +29,8 @@ class Telemetry:
                 return len(tensor) if columns else -(-tensor.numel() // part[0].numel())
         if not tensor.is_floating_point() and not any(tensor.dtype == p.dtype for p in self._parts):
             return 0
+        if not _overlap(np.sort(tensor.detach().float().numpy(), axis=None), self._first_values):
+            return 0  # as for nearly every message, at a fraction of the cost below
         # Rows stand along the last axes, or end to end.
         lengths = {math.prod(tensor.shape[axis:]) for axis in range(tensor.ndim)}
         whole = sum(
@@ -49,6 +51,12 @@ class Telemetry:
         )
 
     @cached_property
+    def _first_values(self) -> NDArray[np.float32]:
+        """Each row's, in order of size."""
+        columns = (part.flatten(1)[:, 0].float() for part in self._parts)
+        return np.sort(torch.cat([torch.zeros(0), *columns]).numpy())
+
+    @cached_property
     def _marks(self) -> list[NDArray[np.float32]]:
         """For each part, a few channels of those rows that such values tell from all others."""
         marks = []
@@ -65,6 +73,12 @@ class Telemetry:
     @cached_property
     def _hashes(self) -> NDArray[np.uint64]:
         return np.sort(np.concatenate([_hashes(part.flatten(1)) for part in self._parts]))
+
+
+def _overlap(*ordered: NDArray[np.float32]) -> bool:
+    """Whether two sorted arrays have a value in common."""
+    few, many = sorted(ordered, key=len)
+    return bool((many.take(many.searchsorted(few), mode="clip") == few).any())
 
 
 def _rows_among(tensor: Tensor, marks: NDArray[np.float32]) -> int:

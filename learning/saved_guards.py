@@ -69,10 +69,11 @@ def final_guards(
 
     jobs: dict[str | int, Compute | None] = {}
     lacking = [place for place, node in enumerate(nodes) if node.guard is None]
-    if len(lacking) <= MOST_OWN_GUARDS:
-        jobs = {n: fitting([nodes[n].rows], nodes[n].platform, FEWEST_OWN_ROWS) for n in lacking}
-    if sum(job.flops for job in jobs.values() if job) > MOST_OWN_FLOPS:
-        jobs = {}
+    for place in lacking if len(lacking) <= MOST_OWN_GUARDS else ():
+        jobs[place] = fitting([nodes[place].rows], nodes[place].platform, FEWEST_OWN_ROWS)
+        if sum(job.flops for job in jobs.values() if job) > MOST_OWN_FLOPS:
+            jobs.clear()
+            break
     shared = {nodes[place].platform for place in lacking if not jobs.get(place)}
     for name, data in dataset.platforms.items():
         if name in relay and relay[name] is None:

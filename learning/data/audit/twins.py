@@ -61,9 +61,11 @@ def _twinned_classes(parts: Sequence[Labelled]) -> Iterator[int]:
     bounds = np.cumsum([0, *map(len, parts)])
 
     def values(rows: Ints) -> Raw:
-        owner = bounds.searchsorted(rows, "right") - 1
-        places = zip(owner.tolist(), (rows - bounds[owner]).tolist(), strict=True)
-        return np.array([parts[part].x[row][fine] for part, row in places])
+        """`rows` are in order."""
+        cuts = rows.searchsorted(bounds)
+        owners = np.flatnonzero(np.diff(cuts)).tolist()
+        own = (parts[n].x[rows[cuts[n] : cuts[n + 1]] - bounds[n]] for n in owners)
+        return np.concatenate([x[:, fine] for x in own])
 
     # A large class is thinned to the rows around one of them, which keeps twins together.
     guides = [np.concatenate([part.x[:, fine[end]] for part in parts]) for end in (0, -1)]
