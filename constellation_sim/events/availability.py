@@ -80,6 +80,9 @@ class Availability:
         """The nodes that are out of service for a while, whole or on some link."""
         return {node for _, node in self._down.keys() - self._failed if node is not None}
 
+    def failed_nodes(self) -> set[int]:
+        return {node for link, node in self._failed if link is None and node is not None}
+
     def has_failed(self, node: int) -> bool:
         return (None, node) in self._failed
 

@@ -109,8 +109,9 @@ class KeptPlan:
         if self._contacts is None:
             graph: nx.DiGraph[Peer] = nx.complete_graph(self.peers, nx.DiGraph)
         else:
-            carrying = {name for name, _ in self._contact_graph.carriers}
             rate_mbps = rate_function(self._settings.links, self._constellation.nodes)
-            graph = link_graph(self._contacts, time_s, rate_mbps, self.peers, carrying)
+            graph = link_graph(
+                self._contacts, time_s, rate_mbps, self.peers, self._contact_graph.links
+            )
         nx.freeze(graph)
         return graph

@@ -31,7 +31,13 @@ def choose(
         "soonest": [soonest_s, lottery],
         "fair": [turns, soonest_s, lottery],
     }[rule]
-    chosen: list[int] = np.lexsort(np.array(keys[::-1]))[:count].tolist()
+    # A relay that takes replies one by one asks for one client at a time, of thousands.
+    first = np.asarray(keys[0])
+    contenders = np.flatnonzero(
+        first <= np.partition(first, last := min(count, len(first)) - 1)[last]
+    )
+    order = np.lexsort([np.asarray(key)[contenders] for key in reversed(keys)])
+    chosen: list[int] = contenders[order[:count]].tolist()
     return chosen
 
 
@@ -109,32 +115,34 @@ class Selection:
             if per_pass and self._inbox.tickets:
                 return []
         self.stranded_s = None
-        candidates = [self._satellites[number] for number in idle[ready].tolist()]
+        candidates = idle[ready]
+        fair = training.selection == "fair"
         positions = choose(
             training.selection,
             count or training.clients_per_round or len(everyone),
             soonest_s[ready],
-            [satellite.turns for satellite in candidates],
-            lottery[idle[ready]],
+            [self._satellites[number].turns for number in candidates.tolist()] if fair else (),
+            lottery[candidates],
         )
-        return [candidates[position] for position in positions]
+        return [self._satellites[number] for number in candidates[positions].tolist()]
 
     def _alive_s(self, numbers: Ints) -> Floats:
-        failed = [self._network.has_failed(node) for node in self._exchange.nodes[numbers].tolist()]
+        failed = np.isin(self._exchange.nodes[numbers], list(self._network.failed_nodes()))
         return np.where(failed, math.inf, 0.0)
 
     def _next_pass_s(self, numbers: Ints) -> Floats:
         """From when each is in service, and in a pass in which it has had no step yet."""
         relay, network, served_s = self._relay, self._network, self._exchange.served_s
-        for number in numbers[self._served_s[numbers] != served_s[numbers]].tolist():
+        for number in numbers[(self._served_s != served_s)[numbers]].tolist():
             time_s = self._served_s[number] = float(served_s[number])
             node = self._satellites[number].node
             self._pass_end_s[number] = network.passes.end_s(relay.node, node, time_s)
         nodes = self._exchange.nodes[numbers]
         departures_s = network.departures(nodes, relay.node, local=relay.is_regional)
         ready_s: Floats = np.maximum(departures_s, self._pass_end_s[numbers])
-        silent = np.isin(nodes, list(network.out_of_service()))
-        ready_s[silent] = ready_s[silent].clip(self._env.now + OUTAGE_RECHECK_S)
+        if out_of_service := network.out_of_service():
+            silent = np.isin(nodes, list(out_of_service))
+            ready_s[silent] = ready_s[silent].clip(self._env.now + OUTAGE_RECHECK_S)
         return ready_s
 
     def _arrival_or(self, time_s: float, *, stranded: bool) -> simpy.Event:

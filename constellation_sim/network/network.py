@@ -138,6 +138,11 @@ class CommunicationNetwork:
         self._timers.catch_up()
         return self._availability.has_failed(node)
 
+    def failed_nodes(self) -> set[int]:
+        """All those that have."""
+        self._timers.catch_up()
+        return self._availability.failed_nodes()
+
     @property
     def failures(self) -> int:
         """How many nodes and links have failed for good by now."""

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 import simpy
 
+from constellation_sim.contacts.plan import Windows
 from constellation_sim.network.network import CommunicationNetwork
 from constellation_sim.network.settings import NetworkSettings
 from constellation_sim.orbits.nodes import NodeRecord
@@ -57,6 +58,7 @@ class DrawnPlan:
             [(list(links).index(link), index[a], index[b], *span) for link, a, b, *span in windows],
             dtype=float,
         ).reshape(-1, 5)
+        self.rows = self.rows[self.rows[:, 3].argsort(kind="stable")]
 
     def extend(self, until_s):
         self.known_s = max(self.known_s, min(until_s, self.horizon_s))
@@ -64,7 +66,7 @@ class DrawnPlan:
     def known(self):
         link, a, b, start_s, end_s = self.rows[self.rows[:, 3] < self.known_s].T
         open_s = self.horizon_s if self.known_s == self.horizon_s else math.inf
-        return SimpleNamespace(
+        return Windows(
             link=link.astype(int),
             a=a.astype(int),
             b=b.astype(int),

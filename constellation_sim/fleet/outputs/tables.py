@@ -1,6 +1,6 @@
 """The tables of a run folder, from what a simulation left behind."""
 
-from dataclasses import asdict
+from operator import attrgetter
 
 import numpy as np
 import pandas as pd
@@ -15,12 +15,10 @@ from learning.scoring.scores import ClientScores
 
 def run_tables(setup: Setup, outcome: RunOutcome) -> dict[str, pd.DataFrame]:
     journal, transfers = outcome.journal, outcome.network_tables["transfers"]
-    payload = pd.DataFrame(
-        map(asdict, journal.payload.values()),
-        list(journal.payload),
-        columns=["raw_rows", "staleness", "late"],
-    )
     types = {"raw_rows": "int64", "staleness": "Int64", "late": "bool"}
+    payload = pd.DataFrame(
+        map(attrgetter(*types), journal.payload.values()), list(journal.payload), list(types)
+    )
     return outcome.network_tables | {
         "messages": outcome.network_tables["messages"].join(payload.astype(types)),
         "rounds": _rounds(outcome, transfers),

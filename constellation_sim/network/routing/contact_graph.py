@@ -1,22 +1,25 @@
 """The contact plan as routes and the dispatcher read it: edges between sites, with contacts."""
 
 import math
-from bisect import bisect_right
+from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Iterator, Sequence
 from itertools import accumulate
 
-from constellation_sim.contacts.plan import ContactPlan
+import numpy as np
+
+from constellation_sim.contacts.plan import ContactPlan, Windows
 from constellation_sim.events.availability import Target
 from constellation_sim.network.flows import PLANNING_STEP_S, Carrier, Contact, carrier
 from constellation_sim.network.roles import carrying_links, forwards, sites
 from constellation_sim.network.settings import NetworkSettings
+from constellation_sim.orbits.arrays import Flags
 from constellation_sim.orbits.nodes import NodeRecord
 from learning.units import HOUR_S
 
 IDEAL = Carrier("ideal")
 LEAST_GROWTH_S = 3 * HOUR_S
 GROWTH = 1.3
-"""The known plan grows by a factor, since each growth reads all of it."""
+"""The known plan grows by a factor, since each growth visits every edge that it touches."""
 
 Barred = Callable[[Contact], bool]
 Crossing = tuple[float, Contact | None]
@@ -106,8 +109,14 @@ class ContactGraph:
         self.edges_to_relays: list[list[Edge]] = [[] for _ in nodes]
         self._between: dict[tuple[int, int], list[Edge]] = {}
         self._edges: dict[tuple[str, int, int], Edge] = {}
-        self._unfinished: dict[tuple[str, int, int], Contact] = {}
+        self._unfinished: dict[int, Contact] = {}
+        """By their row of the plan, those that were open at its end."""
+        self._rows_read = 0
         self.carriers = self._directions(plan, settings) if plan else {}
+        self.links = {name for name, _ in self.carriers}
+        """Those that carry messages."""
+        self.sites = np.array(self.site)
+        """`site`, for many nodes at once."""
 
     def between(self, source: int, target: int) -> Sequence[Edge]:
         if self.plan is None and (source, target) not in self._between:
@@ -120,6 +129,12 @@ class ContactGraph:
         """The nodes that send and receive on this edge in this contact."""
         forwards = self.site[contact.a] == edge.source
         return (contact.a, contact.b) if forwards else (contact.b, contact.a)
+
+    def carrying(self, windows: Windows) -> Flags:
+        """Which of the plan's windows can carry a message from one site to another."""
+        assert self.plan
+        carries = np.array([name in self.links for name in self.plan.links], bool)
+        return np.asarray(carries[windows.link] & (self.sites[windows.a] != self.sites[windows.b]))
 
     def touching(self, target: Target) -> list[Edge]:
         """The edges, in both directions, that an outage of the target can affect."""
@@ -157,40 +172,33 @@ class ContactGraph:
         }
 
     def _read(self, plan: ContactPlan) -> None:
-        windows, names = plan.known(), list(plan.links)
+        """Take in the windows that the plan has gained, and the ends of those that were open."""
+        known, names = plan.known(), list(plan.links)
         before_s, self.known_s = self.known_s, min(plan.known_s, self.horizon_s)
-        carrying = {name for name, _ in self.carriers}
-        wanted = windows.end_s >= before_s
-        for index, name in enumerate(names):
-            if name not in carrying:
-                wanted &= windows.link != index
-        rows = wanted.nonzero()[0]
-        rows = rows[windows.start_s[rows].argsort(kind="stable")]
-        columns = (windows.link, windows.a, windows.b, windows.start_s, windows.end_s)
-        continued, self._unfinished = self._unfinished, {}
-        changed: dict[Edge, int] = {}
-        for index, a, b, start_s, end_s in zip(*(c[rows].tolist() for c in columns), strict=True):
-            key = (names[index], a, b)
-            contact = continued.pop(key, None)
-            is_new = contact is None
-            contact = contact or Contact(*key, start_s, end_s)
-            if self.site[a] == self.site[b] or self._ended(contact):
+        rows = np.concatenate(
+            [np.fromiter(self._unfinished, np.int64), np.arange(self._rows_read, len(known))]
+        )
+        rows = rows[self.carrying(known.take(rows))]
+        continued, self._unfinished, self._rows_read = self._unfinished, {}, len(known)
+        columns = (rows, *vars(known.take(rows)).values())
+        changed: set[Edge] = set()
+        for row, link, a, b, start_s, end_s in zip(*(c.tolist() for c in columns), strict=True):
+            contact = continued.get(row) or Contact(names[link], a, b, start_s, end_s)
+            if self._ended(contact):
                 continue
-            if is_new and before_s and start_s < before_s:
-                continue  # it ended just as the last reading did
-            contact.end_s = min(end_s, self.known_s)
+            contact.end_s = end_s if end_s < self.known_s else self.known_s
             if end_s == math.inf:
-                self._unfinished[key] = contact
-            edge = self._edge(contact)
-            if edge not in changed:
-                changed[edge] = bisect_right(edge.reach_s, math.nextafter(before_s, -math.inf))
-            if is_new:
+                self._unfinished[row] = contact
+            changed.add(edge := self._edge(contact))
+            if row not in continued:
                 edge.contacts.append(contact)
-        for edge, first in changed.items():
-            edge.index_ends(first)
+        for edge in changed:
+            edge.index_ends(bisect_left(edge.reach_s, before_s))
 
     def _edge(self, contact: Contact) -> Edge:
-        a, b = sorted((self.site[contact.a], self.site[contact.b]))
+        a, b = self.site[contact.a], self.site[contact.b]
+        if a > b:
+            a, b = b, a
         return self._edges.get((contact.link, a, b)) or self._join(
             a, b, *(self.carriers[contact.link, self.nodes[end].group] for end in (a, b))
         )

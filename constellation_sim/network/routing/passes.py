@@ -17,7 +17,6 @@ LONGEST_PASS_SAMPLES = 360
 class Passes:
     def __init__(self, contact_graph: ContactGraph) -> None:
         self._contact_graph = contact_graph
-        self._sites = np.array(contact_graph.site)
         self._parts = lru_cache(4 * LONGEST_PASS_SAMPLES)(self._find_parts)
 
     def end_s(self, relay: int, node: int, time_s: float) -> float:
@@ -35,11 +34,10 @@ class Passes:
         from scipy.sparse import coo_array  # slow to load, and few methods need it
         from scipy.sparse.csgraph import connected_components
 
-        plan, sites = self._contact_graph.plan, self._sites
+        plan, sites = self._contact_graph.plan, self._contact_graph.sites
         assert plan
         windows = plan.open_at(sample * SAMPLE_S)
-        carrying = {name for name, _ in self._contact_graph.carriers}
-        used = np.array([name in carrying for name in plan.links])[windows.link]
+        used = self._contact_graph.carrying(windows)
         pairs = sites[windows.a[used]], sites[windows.b[used]]
         graph = coo_array((np.ones(used.sum()), pairs), shape=(len(sites), len(sites)))
         _, parts = connected_components(graph, directed=False)

@@ -27,21 +27,16 @@ class Reachability:
         availability: Availability,
         local: bool = False,
     ) -> None:
-        self._local = local
-        self._relay, self._contact_graph, self._router, self._availability = (
-            relay,
-            contact_graph,
-            router,
-            availability,
-        )
+        self._relay, self._local, self._router = relay, local, router
+        self._contact_graph, self._availability = contact_graph, availability
         self._probes = np.zeros((4, len(contact_graph.nodes)))
         self._departure_s, self._arrival_s, self._slews_s, self._stale_s = self._probes
         self._least_slew_s = {
-            node.group: min(
-                (way.slew_s for (_, by), way in contact_graph.carriers.items() if by == node.group),
+            group: min(
+                (way.slew_s for (_, by), way in contact_graph.carriers.items() if by == group),
                 default=0.0,
             )
-            for node in contact_graph.nodes
+            for group in {node.group for node in contact_graph.nodes}
         }
         """The acquisition that any message to or from a group's nodes must wait for."""
         availability.listeners.append(self._availability_changed)

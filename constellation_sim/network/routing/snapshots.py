@@ -26,7 +26,7 @@ SPANS_S = (120.0, 480.0, 1920.0)
 class Snapshot:
     def __init__(self, contact_graph: ContactGraph, plan: ContactPlan) -> None:
         self._contact_graph, self._plan = contact_graph, plan
-        self._sites = np.array(contact_graph.site)
+        self._sites = contact_graph.sites
         self.start_s = self._hour_s = math.nan
         self.positions_s: list[list[float]] = []
         """Every node's position at `start_s`, in light seconds."""

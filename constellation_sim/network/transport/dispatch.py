@@ -151,12 +151,8 @@ class Dispatcher:
             queue.timer = self._timers.at(change_s, self._wake, queue) if within else None
 
     def _grant(self, queue: Queue, contact: Contact, start_s: float) -> None:
-        now, edge, way, contact_graph = (
-            self._timers.now,
-            queue.edge,
-            queue.edge.carrier,
-            self._contact_graph,
-        )
+        now, contact_graph = self._timers.now, self._contact_graph
+        edge, way = queue.edge, queue.edge.carrier
         message = queue.leave(0, now)
         sender, receiver = contact_graph.ends(edge, contact)
         self._terminals.take(contact, sender, now)

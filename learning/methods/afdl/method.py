@@ -106,9 +106,7 @@ def specialise(
         yield from ledger.teach(task_specific_distillation, lesson_for)
         unseen, seen = ledger.mean_unseen(), ledger.lowest_seen()
         is_done = reached(unseen, options.unseen_target) and reached(seen, options.seen_target)
-        if (
-            is_done and not fleet.mission.is_live
-        ):  # A mission brings rows that are yet to be learnt.
+        if is_done and not fleet.mission.is_live:  # a mission brings rows yet to be learnt
             break
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, NamedTuple
 
 from learning import Fleet, Peer, Process, Reply, Step
@@ -30,6 +31,10 @@ class SharedLedger(Ledger):
 
     news: list[News] = field(default_factory=list)
 
+    @cached_property
+    def _numbers(self) -> dict[Peer, int]:
+        return {client: number for number, client in enumerate(self.fleet.clients)}
+
     def ask(self, clients: list[Peer], step: Step, message: Any = None) -> Process[None]:
         yield from super().ask(clients, step, message)
         own, self.news = self.news, []
@@ -48,7 +53,7 @@ class SharedLedger(Ledger):
             super()._enter([reply])
             entry = reply.value if isinstance(reply.value, Report) else self.knowledge[reply.client]
             has_lesson = reply.step is afdl.task_specific_distillation
-            self.news.append(News(self.fleet.clients.index(reply.client), entry, has_lesson))
+            self.news.append(News(self._numbers[reply.client], entry, has_lesson))
 
     def accuracies(self, own: float | None) -> Process[list[float | None]]:
         """Those of all relays, so that they end phase 1 together."""

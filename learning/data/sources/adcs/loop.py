@@ -35,8 +35,8 @@ class Loop:
 
         self.rate_command_rad_s = commanded_rate_rad_s(flight, 0)
         self.rate_rad_s = self.rate_command_rad_s
-        self.wheel_speed_rad_s = flight.wheel_speed_rad_s
-        self.momentum_nms = hardware.inertia_kg_m2 * self.rate_rad_s + self._stored_nms()
+        self._spin_wheels(flight.wheel_speed_rad_s)
+        self.momentum_nms = hardware.inertia_kg_m2 * self.rate_rad_s + self._stored_nms
         self.attitude_rad = np.zeros_like(self.rate_rad_s)
         self.attitude_estimate_rad = np.zeros_like(self.rate_rad_s)
         self.bias_estimate_rad_s = np.zeros_like(self.rate_rad_s)
@@ -71,13 +71,15 @@ class Loop:
         gyro *= hardware.gyro_noise_rad_s
         gyro += hardware.gyro_gain * (self.design.gyro_axes @ self.rate_rad_s)
         gyro += hardware.gyro_bias_rad_s + hardware.gyro_drift_rad_s2 * since_onset_s
-        self.gyro_rad_s = np.where(hardware.gyro_stuck > 0, self.gyro_rad_s, gyro)
+        np.copyto(gyro, self.gyro_rad_s, where=hardware.gyro_stuck > 0)
+        self.gyro_rad_s = gyro
 
         tracker = rng.standard_normal(hardware.tracker_bias_rad.shape, dtype=np.float32)
         tracker *= hardware.tracker_noise_rad
         tracker += hardware.tracker_bias_rad + hardware.tracker_drift_rad_s * since_onset_s
         tracker += self.attitude_rad - hardware.tracker_delay_s * self.rate_rad_s
-        self.innovation_rad = tracker - self.attitude_estimate_rad
+        tracker -= self.attitude_estimate_rad
+        self.innovation_rad = tracker
 
     def _estimate(self) -> None:
         """A fixed-gain filter: the trackers correct the attitude and the gyros' common bias."""
@@ -92,7 +94,7 @@ class Loop:
         wanted = (next_command_rad_s - self.rate_command_rad_s) / STEP_S
         wanted -= CONTROL_BANDWIDTH_RAD_S**2 * self.attitude_estimate_rad
         wanted -= 2 * CONTROL_DAMPING * CONTROL_BANDWIDTH_RAD_S * (rate - self.rate_command_rad_s)
-        body_nm = inertia * wanted + _cross(rate, inertia * rate + self._stored_nms())
+        body_nm = inertia * wanted + _cross(rate, inertia * rate + self._stored_nms)
         self.command_nm = self._limited(self._share_torque @ body_nm)
         self._demand_nm = self.command_nm + hardware.command_offset_nm
         self.drive_nm = hardware.drive_gain * self._limited(self._demand_nm + self._trim_nm)
@@ -109,14 +111,15 @@ class Loop:
             self.attitude_estimate_rad, self.rate_estimate_rad_s, command
         )
         self.momentum_nms += STEP_S * (self.flight.disturbance_nm - _cross(rate, self.momentum_nms))
-        self.wheel_speed_rad_s = (
+        self._spin_wheels(
             self.wheel_speed_rad_s + STEP_S / self.design.wheel_inertia_kg_m2 * wheel_nm
         )
-        self.rate_rad_s = (self.momentum_nms - self._stored_nms()) / hardware.inertia_kg_m2
+        self.rate_rad_s = (self.momentum_nms - self._stored_nms) / hardware.inertia_kg_m2
         self.rate_command_rad_s = next_command_rad_s
 
-    def _stored_nms(self) -> Float32s:
-        return self.design.wheel_axes.T @ (self.design.wheel_inertia_kg_m2 * self.wheel_speed_rad_s)
+    def _spin_wheels(self, speed_rad_s: Float32s) -> None:
+        design, self.wheel_speed_rad_s = self.design, speed_rad_s
+        self._stored_nms = design.wheel_axes.T @ (design.wheel_inertia_kg_m2 * speed_rad_s)
 
     def _friction_nm(self, hardware: Hardware) -> Float32s:
         speed = self.wheel_speed_rad_s

@@ -22,6 +22,7 @@ from learning.data.sources.adcs.telemetry import KEPT_STEPS, Recorder
 from learning.inputs.errors import SettingError
 from learning.inputs.names import positions
 from learning.seeds import stream
+from learning.units import DAY_S, HOUR_S
 
 STREAMED_STEPS = KEPT_STEPS[::2]
 """As in the archive, an episode's first minute only lets the loop settle and fills the history."""
@@ -67,7 +68,7 @@ def script(
 
 
 def _episodes(hours: float) -> int:
-    return math.ceil(round(hours * 3600 / EPISODE_S, 6))
+    return math.ceil(round(hours * HOUR_S / EPISODE_S, 6))
 
 
 @dataclass(frozen=True)
@@ -145,7 +146,7 @@ class AdcsStream:
         return sorted(found, key=lambda event: (event.start_s, event.client))
 
     def _labelled_s(self, end: Ints) -> NDArray[np.float64]:
-        return end * EPISODE_S + self._settings.label_delay_h * 3600
+        return end * EPISODE_S + self._settings.label_delay_h * HOUR_S
 
     def _schedule(self, platform: StreamedPlatform, number: int) -> _Schedule:
         episode = number * self._episodes + np.arange(self._episodes)
@@ -153,7 +154,7 @@ class AdcsStream:
         luck, choice, size = stream(self._seed, "events", platform.name, number).random((3, *shape))
         labels = map(self._classes.index, platform.states)
         known = np.array([label for label in labels if label not in self.new_classes] or [0])
-        is_struck = luck < self._settings.events_per_day * EPISODE_S / 86_400
+        is_struck = luck < self._settings.events_per_day * EPISODE_S / DAY_S
         label = known[(choice * len(known)).astype(int)] * is_struck
         first = np.tile(episode, (shape[0], 1))
         plan = _Schedule(label, size, first, first + 1)
