@@ -29,7 +29,7 @@ from learning.memory import managed_memory
 from learning.methods import guard_alone
 from learning.methods.registry import Method, NoOptions, load_method
 from learning.saved import save_models
-from learning.saved_guards import Guards, Node, final_guards
+from learning.saved_guards import FinalClient, Guards, final_guards
 from learning.scoring.ceiling import ceiling_scores, require_trees
 from learning.scoring.chance import chance_caveats
 from learning.scoring.scores import flagged_share
@@ -132,7 +132,9 @@ def run(
 def _save_models(folder: Path, dataset: Dataset, outcome: RunOutcome, trainer: Trainer) -> Guards:
     """Without labels the relay has no model, and is given each platform's guard as one."""
     server, satellites = outcome.server, outcome.satellites
-    nodes = [Node(own.peer.platform, own.rows, own.validation, own.guard) for own in satellites]
+    nodes = [
+        FinalClient(own.peer.platform, own.rows, own.validation, own.guard) for own in satellites
+    ]
     platforms = server if dataset.labelled else dataset.platforms
     deployed = {name: outcome.server_guards.get(name) for name in platforms}
     guards = final_guards(dataset, deployed, nodes, trainer)

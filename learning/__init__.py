@@ -22,7 +22,7 @@ _HOMES = (
     "units", "inputs.errors", "inputs.names", "inputs.settings", "settings", "data.dataset",
     "models.networks", "models.convolutional", "weights", "rows", "mission", "interface", "jobs",
     "training.batches", "optimizer", "training.model", "training.optimizers", "losses", "messages",
-    "densities.forms", "densities.summaries", "densities.model", "guard",
+    "densities.forms", "densities.summaries", "densities.model", "guard", "node", "roles",
 )  # fmt: skip
 
 if TYPE_CHECKING:
@@ -36,14 +36,10 @@ if TYPE_CHECKING:
     from learning.inputs.settings import InputPath, Settings
     from learning.interface import (
         Client,
-        Fleet,
         Letter,
-        Node,
         Peer,
-        Plan,
         Process,
         Reply,
-        Satellite,
         Step,
         Window,
         adopt,
@@ -64,7 +60,10 @@ if TYPE_CHECKING:
     from learning.mission import Mission
     from learning.models.convolutional import Cnn
     from learning.models.networks import Mlp, Network, Output
+    from learning.node import Node
     from learning.optimizer import AdamState, Optimizer
+    from learning.plan import Plan
+    from learning.roles import Fleet, Satellite
     from learning.rows import Rows
     from learning.settings import Activation, Training
     from learning.training.batches import Batch

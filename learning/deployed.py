@@ -7,9 +7,9 @@ import torch
 
 from learning.densities.mixtures import Mixtures
 from learning.guard import Guard
-from learning.inputs.errors import InputError
+from learning.inputs.errors import RESTORE, InputError
 from learning.inputs.names import listed, quoted, suggestion
-from learning.saved import INDEX, RESTORE, Index, SavedPlatform, load_weights, model_file
+from learning.saved import INDEX, Index, SavedPlatform, load_weights, model_file
 from learning.weights import Weights
 
 UNMOVED = 1e-6

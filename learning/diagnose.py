@@ -7,16 +7,16 @@ import numpy as np
 import pandas as pd
 import torch
 
+from learning.data.columns import LABEL, PLACE, SERIES
 from learning.data.dataset import Ints
-from learning.data.live import unused_spares
+from learning.data.new_rows import read_rows
 from learning.data.splitting.partition import NORMAL_NAMES
-from learning.data.unlabelled import LABEL, PLACE, SERIES, read_rows
 from learning.deployed import Deployed, load_deployed, platforms_of
 from learning.guard import UNKNOWN, final_answers
-from learning.inputs.errors import InputError
+from learning.inputs.errors import RESTORE, InputError
 from learning.inputs.names import listed, places_of, plain
 from learning.inputs.tables import spelled
-from learning.saved import RESTORE, read_index
+from learning.saved import read_index
 from learning.scoring.alarms import streaks
 from learning.scoring.scores import Counts, confusion_of
 
@@ -81,8 +81,7 @@ def diagnose(
     model = load_deployed(models_folder, index, node, name, network_file, seed, guarded=guard)
     whole = np.isfinite(raw).all(axis=1)
     x = torch.from_numpy(model.platform.scaler.apply(raw if whole.all() else raw[whole]))
-    spares = index.new_classes, unused_spares(index.classes, index.new_classes)
-    found = final_answers(model.weights, model.guard, x, model.platform.channels, *spares)
+    found = final_answers(model.weights, model.guard, x, model.platform.channels, index.spares)
     if not found.confidence.isfinite().all():
         raise InputError(f"{model.file}: is damaged: its outputs are not finite; {RESTORE}")
     labels, confidence = np.full(len(raw), NO_ANSWER), np.full(len(raw), np.nan, np.float32)

@@ -10,13 +10,12 @@ import torch
 from torch import Tensor, nn
 
 from learning.data.dataset import SCALED_LIMIT
-from learning.data.features import Features, tapers
-from learning.data.live import unused_spares
-from learning.data.unlabelled import features_of
+from learning.data.features import Features, features_of, tapers
+from learning.data.sources.recordings.signals import window_signals
 from learning.deployed import Deployed
 from learning.diagnose import NO_ANSWER
 from learning.guard import UNKNOWN, answers
-from learning.inputs.errors import InputError
+from learning.inputs.errors import InputError, first_line
 from learning.inputs.extras import require_extra
 from learning.scoring.alarms import ROWS_IN_A_ROW
 
@@ -74,7 +73,7 @@ def onnx_bytes(model: Deployed) -> bytes:
                 verbose=False,
             )
     except torch.onnx.OnnxExporterError as error:
-        cause = str(error.__cause__ or error).splitlines()[0]
+        cause = first_line(error.__cause__ or error)
         raise InputError(f"{model.file}: PyTorch cannot export this network: {cause}") from error
     assert program
     proto = program.model_proto
@@ -97,7 +96,7 @@ def _input(model: Deployed) -> tuple[list[str], list[int], list[str]]:
     """The axes of one row, their lengths, and the names along the axis of channels."""
     features, channels = _features(model), model.platform.channels
     if window := model.index.reading.get("window"):
-        names = features.inputs if features else [n.removesuffix("[0]") for n in channels[::window]]
+        names = features.inputs if features else window_signals(channels, window)
         return ["channels", "samples"], [len(names), window], list(names)
     if features:
         return ["samples", "channels"], [features.samples, len(features.inputs)], [*features.inputs]
@@ -121,12 +120,7 @@ class _Pipeline(nn.Module):
         scaled = (raw - _doubles(model.platform.mean)) / _doubles(model.platform.scale)
         x = torch.where(whole[:, None], scaled.float().clamp(-SCALED_LIMIT, SCALED_LIMIT), 0)
         labels, confidence = answers(
-            model.weights,
-            model.guard,
-            x,
-            model.platform.channels,
-            model.index.new_classes,
-            unused_spares(model.index.classes, model.index.new_classes),
+            model.weights, model.guard, x, model.platform.channels, model.index.spares
         )
         labels = torch.where(whole, labels, NO_ANSWER)
         return labels, torch.where(labels < 0, 0, confidence)

@@ -1,7 +1,6 @@
 """The guard, which answers `unknown` where a row is unlike every class that a node knows."""
 
 import math
-from collections.abc import Collection
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -10,6 +9,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from learning.data.live import NO_SPARES, Spares
 from learning.densities.forms import Array, Form
 from learning.densities.mixtures import Mixtures
 from learning.densities.model import densities_flops, density_model
@@ -194,32 +194,28 @@ def answers(
     guard: Guard | None,
     x: Tensor,
     channels: Channels = (),
-    new_classes: Collection[int] = (),
-    unused: Collection[int] = (),
+    spares: Spares = NO_SPARES,
 ) -> Answers:
-    """Diagnose scaled rows in one pass of plain operations, which ONNX can export.
-
-    `new_classes` are the outputs for a live mission's new faults, which the scaler never saw.
-    Those of them that are `unused` name nothing, and count as unknown.
-    """
+    """Diagnose scaled rows in one pass of plain operations, which ONNX can export."""
     network = weights.network
     output = _output(weights, widened(lined_up(x, channels, network.channels), network.inputs))
     confidence, labels = output.logits.softmax(1).max(1)
-    has_name = torch.tensor([label not in unused for label in range(network.classes)])[labels]
+    is_new, is_unused = (
+        torch.tensor([label in own for label in range(network.classes)])[labels] for own in spares
+    )
     if guard is None:
-        return Answers(torch.where(has_name, labels, UNKNOWN), confidence)
+        return Answers(torch.where(~is_unused, labels, UNKNOWN), confidence)
     mixtures = _mixtures(guard.densities)
     own = lined_up(x, channels, mixtures.channels)
     if guard.densities is not weights:
         output = _output(guard.densities, own)
     has_density = torch.tensor([count > 0 for count in mixtures.components])[labels]
-    is_new = torch.tensor([label in new_classes for label in range(network.classes)])[labels]
     # Asked this way round, a row with a NaN is neither like nor plausible.
     in_reach = (own.flatten(1).abs() / guard.reach).amax(1) <= 1
     like = (output.features.amin(1) <= guard.limit) & in_reach
     plausible = x.flatten(1).abs().amax(1) <= ABSURD
     stands = like | ((plausible | is_new) & ~has_density)
-    return Answers(torch.where(stands & has_name, labels, UNKNOWN), confidence)
+    return Answers(torch.where(stands & ~is_unused, labels, UNKNOWN), confidence)
 
 
 @torch.no_grad()
@@ -228,17 +224,14 @@ def final_answers(
     guard: Guard | None,
     x: Tensor,
     channels: Channels = (),
-    new_classes: Collection[int] = (),
-    unused: Collection[int] = (),
+    spares: Spares = NO_SPARES,
 ) -> Answers:
     """The same for any number of rows, a few at a time. `channels` names the columns of `x`."""
     found = Answers(torch.empty(len(x), dtype=torch.int64), torch.empty(len(x)))
     step = CHUNK_ROWS["cpu"]
     for start in range(0, len(x), step):
         own = slice(start, start + step)
-        found.labels[own], found.confidence[own] = answers(
-            weights, guard, x[own], channels, new_classes, unused
-        )
+        found.labels[own], found.confidence[own] = answers(weights, guard, x[own], channels, spares)
     return found
 
 

@@ -87,6 +87,7 @@ def managed_memory() -> Iterator[None]:
     try:
         yield
     except RuntimeError as error:
+        # On the CPU this failure has no class of its own, so only its text tells it.
         if "DefaultCPUAllocator" not in str(error):
             raise
         raise _exhausted() from error

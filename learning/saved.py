@@ -11,10 +11,11 @@ from safetensors import SafetensorError
 from safetensors.torch import load_file, save
 
 from learning.data.dataset import Dataset, Scaler
+from learning.data.live import Spares
 from learning.data.splitting.partition import NORMAL_NAMES
 from learning.densities.mixtures import Mixtures
 from learning.guard import Guard
-from learning.inputs.errors import InputError
+from learning.inputs.errors import RESTORE, InputError
 from learning.inputs.names import plain, quoted
 from learning.models.convolutional import Cnn
 from learning.models.networks import Mlp, Network
@@ -24,7 +25,6 @@ from learning.saved_guards import Guards
 from learning.weights import Weights
 
 INDEX = "models.json"
-RESTORE = "restore the files as the run wrote them"
 
 
 class SavedPlatform(BaseModel):
@@ -82,6 +82,10 @@ class Index(BaseModel):
     """The outputs for a live mission's new faults, which the scalers never saw."""
 
     @property
+    def spares(self) -> Spares:
+        return Spares.of(self.classes, self.new_classes)
+
+    @property
     def unknown(self) -> str:
         """The name of the guard's answer, which no class has."""
         name = "unknown"
@@ -98,9 +102,11 @@ class Index(BaseModel):
         return self
 
     @model_validator(mode="after")
-    def _knows_its_platforms(self) -> Self:
+    def _knows_its_platforms_and_classes(self) -> Self:
         if {*self.relay, *(own.platform for own in self.clients.values())} - self.platforms.keys():
             raise ValueError("a platform is missing")
+        if not {self.normal or 0, *self.new_classes} <= set(range(len(self.classes))):
+            raise ValueError("a class is missing")
         return self
 
 

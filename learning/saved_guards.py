@@ -24,7 +24,7 @@ MOST_OWN_FLOPS = 2e10
 """For all clients together."""
 
 
-class Node(NamedTuple):
+class FinalClient(NamedTuple):
     """What a client has when the run ends."""
 
     platform: str
@@ -40,7 +40,10 @@ class Guards(NamedTuple):
 
 
 def final_guards(
-    dataset: Dataset, relay: Mapping[str, Guard | None], nodes: Sequence[Node], trainer: Trainer
+    dataset: Dataset,
+    relay: Mapping[str, Guard | None],
+    nodes: Sequence[FinalClient],
+    trainer: Trainer,
 ) -> Guards:
     """A node keeps the guard that it deployed, or else gets one that is fitted to its own rows.
 

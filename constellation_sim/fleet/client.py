@@ -18,7 +18,7 @@ from learning.weights import Weights
 
 
 class ClientHost(Host):
-    """Implements `learning.interface.Satellite`, where each member is described."""
+    """Implements `learning.Satellite`, where each member is described."""
 
     def __init__(self, world: World, satellite: ClientState) -> None:
         random = stream(world.mission.seed, "program", satellite.peer.name)

@@ -24,7 +24,7 @@ MOST_TIMELESS_ROUNDS = 30
 
 
 class Host(ABC):
-    """Implements `learning.interface.Node`, where each member is described."""
+    """Implements `learning.Node`, where each member is described."""
 
     def __init__(self, world: World, endpoint: Endpoint, random: np.random.Generator) -> None:
         self.mission, self.plan, self.random = world.mission, world.plan, random

@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 
 
 class KeptPlan:
-    """Implements `learning.interface.Plan`, where each member is described."""
+    """Implements `learning.Plan`, where each member is described."""
 
     def __init__(
         self, constellation: Constellation, settings: NetworkSettings, contacts: ContactPlan | None

@@ -19,7 +19,7 @@ from learning.weights import Weights
 
 
 class RelayHost(Host):
-    """Implements `learning.interface.Fleet`, where each member is described."""
+    """Implements `learning.Fleet`, where each member is described."""
 
     def __init__(
         self,

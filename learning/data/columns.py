@@ -13,6 +13,8 @@ from learning.inputs.names import listed, plain
 from learning.inputs.tables import UNNAMED, numbers_or_gaps
 
 TIME_AXIS_NAMES = ("t", plain(f"{UNNAMED}0"))
+PLACE, SERIES, LABEL = "place", "series", "label"
+"""Columns about rows to diagnose: their order by series and time, their series, and their class."""
 
 
 def why_no_input(cells: pd.Series) -> str | None:

@@ -21,7 +21,7 @@ from pydantic import (
 
 from learning.data.cuts import run_lengths, run_starts
 from learning.data.dataset import Ints, Raw, cached_rows
-from learning.inputs.errors import InputError
+from learning.inputs.errors import RESTORE, InputError
 
 FLOOR_SHARE = 0.01
 """Of the usual power. It keeps a channel that stands still from becoming an extreme value."""
@@ -128,9 +128,18 @@ def saved_features(reading: Mapping[str, Any]) -> dict[str, Features]:
     try:
         return TypeAdapter(dict[str, Features]).validate_python(reading.get("features", {}))
     except ValidationError as error:
-        raise InputError(
-            "the model's saved features are damaged; restore the files as the run wrote them"
-        ) from error
+        raise InputError(f"the model's saved features are damaged; {RESTORE}") from error
+
+
+def features_of(
+    reading: Mapping[str, Any], channels: Sequence[str], platform: str | None
+) -> Features | None:
+    if not (saved := saved_features(reading)):
+        return None
+    own = [one for name, one in saved.items() if platform in (None, name)]
+    if len(fitting := [one for one in own if one.channels == tuple(channels)]) != 1:
+        raise InputError("the model's saved features do not fit its platform's channels")
+    return fitting[0]
 
 
 def tapers(samples: int) -> NDArray[np.float64]:

@@ -65,9 +65,19 @@ def with_spares(known: Sequence[str], new: Sequence[str], spares: int) -> tuple[
     return (*known, *new, *(_placeholder(n) for n in range(len(new), spares)))
 
 
-def unused_spares(classes: Sequence[str], new_classes: Sequence[int]) -> list[int]:
-    """The spare outputs that no fault has taken. A model that answers one knows no name."""
-    return [label for n, label in enumerate(new_classes) if classes[label] == _placeholder(n)]
+class Spares(NamedTuple):
+    """The outputs that a live mission keeps for new faults, which the scaler never saw."""
+
+    labels: Sequence[int] = ()
+    unused: Sequence[int] = ()
+    """Those that no fault has taken. A model that answers one knows no name."""
+
+    @classmethod
+    def of(cls, classes: Sequence[str], labels: Sequence[int]) -> "Spares":
+        return cls(labels, [own for n, own in enumerate(labels) if classes[own] == _placeholder(n)])
+
+
+NO_SPARES = Spares()
 
 
 def _placeholder(number: int) -> str:

@@ -1,5 +1,8 @@
 """The error for a mistake in what a user handed over."""
 
+RESTORE = "restore the files as the run wrote them"
+"""The remedy for a damaged model."""
+
 
 class InputError(Exception):
     """Bad input. Its text names the file, the line, the cause and the remedy, where they exist."""
@@ -23,3 +26,8 @@ class SettingError(InputError):
 
     def __str__(self) -> str:
         return f"{self.key}: {self.problem}"
+
+
+def first_line(error: BaseException) -> str:
+    """Of a library's error, to quote in a message."""
+    return str(error).partition("\n")[0][:200]

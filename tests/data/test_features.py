@@ -12,7 +12,7 @@ from scipy.signal import get_window
 
 from learning.data.features import Features, Recipe, depths, table_moments, tapers
 from learning.data.load import load_dataset
-from learning.data.unlabelled import read_rows
+from learning.data.new_rows import read_rows
 from learning.inputs.errors import InputError
 from tests.data.builders import SETTINGS, holders, load_frame, load_signals, raw, telemetry
 

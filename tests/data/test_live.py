@@ -11,7 +11,7 @@ from pydantic import ValidationError
 
 from learning.data.live import Chunk, Event
 from learning.data.load import load_dataset
-from learning.data.unlabelled import read_rows
+from learning.data.new_rows import read_rows
 from learning.inputs.errors import SettingError
 from tests.data.builders import SETTINGS, holders, same_rows
 

@@ -11,8 +11,8 @@ from hypothesis import strategies as st
 
 from learning.data.dataset import Holder
 from learning.data.layout import TableReading
+from learning.data.new_rows import read_rows
 from learning.data.sources.table.reading import arrange, read_new, read_telemetry
-from learning.data.unlabelled import read_rows
 from learning.inputs.errors import InputError
 from tests.data.builders import load, raw, same_rows, telemetry
 

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from constellation_sim.fleet.live.alarms import Answers, corrected_f_half
+from constellation_sim.fleet.live.alarms import AnswerLog, corrected_f_half
 from learning import Compute, SettingError
 from tests.fleet.bench import simulate
 from tests.fleet.stream import NEW, Stream, event, mission
@@ -22,7 +22,7 @@ def fly(method="fedavg", stream=None, hours=5, **keys):
 
 
 def test_an_alarm_needs_three_rows_in_a_row_also_across_chunks():
-    answers, normal = Answers(), np.zeros(5, np.int64)
+    answers, normal = AnswerLog(), np.zeros(5, np.int64)
     answers.add(np.arange(5.0), np.array([1, 1, 0, 2, -1]), normal, 0)
     answers.add(np.arange(5.0, 10), np.array([2, 2, 2, 0, 1]), normal + 2, 0)
     assert list(answers.runs(of_one_answer=False)) == [(5, 7, 2, 0)]

@@ -6,7 +6,7 @@ import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from learning.data.live import unused_spares, with_spares
+from learning.data.live import Spares, with_spares
 from learning.guard import UNKNOWN, Guard, answer_flops, answers, final_answers
 from learning.models.networks import Mlp
 from learning.rows import Rows
@@ -127,7 +127,9 @@ def test_a_new_fault_stands_at_any_distance_until_the_guard_has_its_density():
     x = torch.tensor([[0.0, 500, 0], [500, 0, 0], [0, 0, 500]])
 
     def labels(known):
-        return final_answers(nearest_centre(), guard_of(known), x, CHANNELS, [2]).labels.tolist()
+        return final_answers(
+            nearest_centre(), guard_of(known), x, CHANNELS, Spares([2])
+        ).labels.tolist()
 
     assert labels([0]) == [2, UNKNOWN, UNKNOWN]
     assert labels([0, 2]) == [UNKNOWN] * 3
@@ -137,5 +139,5 @@ def test_a_spare_output_that_no_fault_has_taken_is_unknown():
     classes = with_spares(["normal"], ["leak"], 2)
     biases = torch.tensor([0.0, 0, 0, 0, 1, 9])  # three weights, then the biases
     weights = Weights(Mlp(1, (), 3), biases)
-    unused = unused_spares(classes, (1, 2))
-    assert final_answers(weights, None, torch.zeros(1, 1), (), (1, 2), unused).labels == UNKNOWN
+    spares = Spares.of(classes, (1, 2))
+    assert final_answers(weights, None, torch.zeros(1, 1), (), spares).labels == UNKNOWN

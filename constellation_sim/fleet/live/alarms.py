@@ -24,7 +24,7 @@ class Alarm(NamedTuple):
 
 
 @dataclass
-class Answers:
+class AnswerLog:
     """One satellite's answers other than normal, in the order of its rows."""
 
     rows: int = 0

@@ -12,11 +12,11 @@ from typing import NamedTuple
 import numpy as np
 import torch
 
-from constellation_sim.fleet.live.alarms import Answers
+from constellation_sim.fleet.live.alarms import AnswerLog
 from constellation_sim.fleet.steps import ClientState
 from constellation_sim.network.network import CommunicationNetwork
 from learning.data.dataset import Dataset, Float32s, Ints
-from learning.data.live import Chunk, unused_spares
+from learning.data.live import Chunk, Spares
 from learning.guard import Guard, final_answers
 from learning.inputs.errors import SettingError
 from learning.mission import Mission
@@ -53,13 +53,12 @@ class Monitor:
         assert dataset.live
         if dataset.normal is None:
             raise SettingError("data.normal", "a live mission raises alarms; name the normal class")
-        self.answers = [Answers() for _ in satellites]
+        self.answers = [AnswerLog() for _ in satellites]
         self.knowledge: list[dict[int, Knowledge]] = [{} for _ in satellites]
         """For each client, by new fault."""
         self._satellites, self._network, self._normal = satellites, network, dataset.normal
         self._trainer, self._mission = trainer, mission
-        new = dataset.live.new_classes
-        self._spares = new, unused_spares(dataset.classes, new)
+        self._spares = Spares.of(dataset.classes, dataset.live.new_classes)
         self._deployments: list[list[Deployment]] = [[] for _ in satellites]
         self._judged = [0] * len(satellites)
         self._held_out: dict[str, tuple[Float32s, Ints]] = {}
@@ -130,4 +129,4 @@ class Monitor:
                 return np.full(len(x), self._normal)
             weights = guard.densities
         rows, channels = torch.from_numpy(x), satellite.rows.channels
-        return final_answers(weights, guard, rows, channels, *self._spares).labels.numpy()
+        return final_answers(weights, guard, rows, channels, self._spares).labels.numpy()

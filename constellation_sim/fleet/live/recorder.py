@@ -43,12 +43,8 @@ class GrowingRows:
 class Recorder:
     def __init__(self, world: World, live: Live, monitor: Monitor) -> None:
         self.has_recorded = False
-        self._env, self._live, self._monitor, self._normal = (
-            world.env,
-            live,
-            monitor,
-            world.mission.normal,
-        )
+        self._env, self._live, self._monitor = world.env, live, monitor
+        self._normal = world.mission.normal
         self._satellites = satellites = list(world.satellites.values())
         self._backlog, self._wrong_rows = world.deferred.backlog, world.wrong_rows
         for satellite in satellites:

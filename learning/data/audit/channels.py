@@ -13,8 +13,7 @@ from numpy.typing import NDArray
 from learning.data.audit.clocks import is_numbering, tells_by_time
 from learning.data.audit.events import is_shuffled
 from learning.data.audit.names import role_by_name
-from learning.data.audit.timeline import NEARLY_ALL, TELLING_DISTANCE, distance
-from learning.data.audit.timeline import Timeline as Timeline
+from learning.data.audit.timeline import NEARLY_ALL, TELLING_DISTANCE, Timeline, distance
 from learning.data.cuts import run_starts
 from learning.data.dataset import Raw
 from learning.inputs.errors import SettingError

@@ -5,7 +5,7 @@ from collections.abc import Collection, Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from learning.data.dataset import Raw
+from learning.data.dataset import Ints, Raw
 from learning.inputs.errors import SettingError
 from learning.inputs.names import plain, quoted
 
@@ -35,15 +35,13 @@ FOLDED_VALUES = 4096
 
 
 def refuse_fills(
-    x: Raw,
-    channels: Sequence[str],
-    healthy: NDArray[np.bool_],
-    vouched: Collection[str],
+    x: Raw, channels: Sequence[str], y: Ints, normal: int | None, vouched: Collection[str]
 ) -> None:
     """Refuse the first channel with such a value. The rows of `x` are in order of time.
 
     In `vouched` channels, given by plain name, only a customary value in a healthy row counts.
     """
+    healthy = np.full(len(y), normal is None) | (y == normal)
     sample = x[:: max(1, len(x) // SAMPLED_ROWS)].astype(np.float64)
     ends = _ends(x)
     with np.errstate(over="ignore", invalid="ignore"):

@@ -1,6 +1,6 @@
 """Test rows that are chosen and not drawn: the future, some satellites, or the data's own."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 
@@ -25,6 +25,11 @@ class HeldOut:
     """It completes "The test rows are"."""
     whole_units: bool = False
     """An event or episode that begins outside them gives no test rows."""
+
+    def notes(self, y: Ints, part: NDArray[np.int8], classes: Sequence[str]) -> Iterator[str]:
+        yield f"The test rows are {self.description}."
+        if len(untested := np.setdiff1d(y[part == Part.TRAIN], y[part == Part.TEST])):
+            yield f"The test rows hold no row of {listed(classes[label] for label in untested)}."
 
     def parts(self, rows: Ints, unit: Ints, original: Ints | None) -> NDArray[np.int8]:
         """Test or training for each of `rows`. Other copies of a test row are left out."""

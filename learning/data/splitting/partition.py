@@ -5,12 +5,13 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from learning.data.dataset import Holder
+from learning.data.dataset import Holder, Ints
 from learning.data.settings import SourceSettings
 from learning.inputs.errors import InputError, SettingError
 from learning.inputs.names import (
     listed,
     natural_order,
+    places_of,
     plain,
     positions,
     quoted,
@@ -46,6 +47,15 @@ def ordered_classes(names: Sequence[str], named_normal: str | None) -> tuple[lis
     else:
         return classes, None
     return [classes.pop(normal), *classes], 0
+
+
+def numbered_classes(
+    names: Sequence[str], codes: Ints, named_normal: str | None
+) -> tuple[Ints, list[str], int | None]:
+    """`ordered_classes`, after each row's place among them. `codes` index `names`."""
+    classes, normal = ordered_classes(names, named_normal)
+    places = places_of(classes)
+    return np.array([places[plain(name)] for name in names])[codes], classes, normal
 
 
 def platform_channels(

@@ -17,7 +17,6 @@ from learning.data.splitting.assembly import Placement, assemble, check_classes
 from learning.data.splitting.holdout import HeldOut, check_held_out, future
 from learning.data.splitting.split import Part, Split, episode_strata, episodes, needed_parts
 from learning.data.splitting.stretches import keep_surroundings, short_history_notes, stretches
-from learning.inputs.names import listed
 from learning.seeds import stream
 
 
@@ -234,10 +233,7 @@ def _notes(pool: PooledRows, settings: PoolSettings, split: Split) -> Iterator[s
             yield f"{copies:,} row(s) are copies of others, and stay on one side of the split."
     yield from split.notes(pool.classes, "event" if split.has_events else "episode")
     if pool.test is not None:
-        yield f"The test rows are {pool.test.description}."
-        trained, tested = (pool.y[split.part == part] for part in (Part.TRAIN, Part.TEST))
-        if len(untested := np.setdiff1d(trained, tested)):
-            yield f"The test rows hold no row of {listed(pool.classes[i] for i in untested)}."
+        yield from pool.test.notes(pool.y, split.part, pool.classes)
         if pool.episode is not None and len(_on_both_sides(split.unit, split)):
             yield "Some episodes have both test rows and other rows."
     if left_out := np.count_nonzero(split.part == Part.UNUSED):

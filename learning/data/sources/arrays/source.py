@@ -14,10 +14,9 @@ from learning.data.files import require
 from learning.data.settings import ArraysSettings
 from learning.data.sources.arrays import axes, images, npz
 from learning.data.splitting.holdout import HeldOut
-from learning.data.splitting.partition import ordered_classes
+from learning.data.splitting.partition import numbered_classes
 from learning.data.splitting.pool import PooledRows, partition_rows
 from learning.inputs.errors import SettingError
-from learning.inputs.names import places_of, plain
 
 
 def input_files(settings: ArraysSettings) -> list[Path]:
@@ -36,10 +35,8 @@ def load(
     if settings.channels and shape[1:]:
         raise SettingError("data.channels", "signals and images are read whole; set it to null")
 
-    names, y = np.unique(labels, return_inverse=True)
-    classes, normal = ordered_classes(names.tolist(), settings.normal)
-    places = places_of(classes)
-    y = np.array([places[plain(name)] for name in names])[y]
+    names, codes = np.unique(labels, return_inverse=True)
+    y, classes, normal = numbered_classes(names.tolist(), codes, settings.normal)
     flat = x.reshape(len(x), -1)
     pool = PooledRows(
         flat,

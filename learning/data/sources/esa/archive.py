@@ -23,7 +23,7 @@ from learning.data.sources.esa.modes import (
     label_rows,
 )
 from learning.inputs.dates import in_utc
-from learning.inputs.errors import InputError, SettingError
+from learning.inputs.errors import InputError, SettingError, first_line
 from learning.inputs.names import quoted
 
 LABELS = "labels.csv"
@@ -138,5 +138,5 @@ def _reading(file: Traversable) -> Iterator[io.BytesIO]:
             f"{file}: {quoted(error.args[0])} is unknown or missing; {REMEDY}"
         ) from error
     except Exception as error:  # A damaged pickle can raise anything.
-        cause = str(error).partition("\n")[0]
+        cause = first_line(error)
         raise InputError(f"{file}: not as ESA publishes it ({cause}); {REMEDY}") from error

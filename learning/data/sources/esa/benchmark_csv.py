@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.csv
 
 from learning.data.sources.esa.modes import CHANNELS, END, Mark, TimeSteps, label_rows
-from learning.inputs.errors import InputError
+from learning.inputs.errors import InputError, first_line
 
 TIME = "timestamp"
 MARKS = tuple(f"is_anomaly_{name}" for name in CHANNELS)
@@ -22,7 +22,7 @@ def read_benchmark_csv(path: Path) -> TimeSteps:
     try:
         blocks = list(_blocks(path))
     except (pa.ArrowException, UnicodeDecodeError) as error:
-        raise InputError(f"{path}: {str(error)[:200]!r}; {REMEDY}") from error
+        raise InputError(f"{path}: {first_line(error)!r}; {REMEDY}") from error
     if not any(len(block.y) for block in blocks):
         raise InputError(f"{path}: no row from January to October 2000; {REMEDY}")
     x, y = zip(*blocks, strict=True)

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from learning.data.audit.channels import Timeline, passed_over
+from learning.data.audit.channels import passed_over
+from learning.data.audit.timeline import Timeline
 from learning.data.audit.undeclared_fills import refuse_fills
 from learning.data.dataset import Caveat, Ints, Raw
 from learning.data.files import file_notes
@@ -162,7 +163,6 @@ def _audit(
         for p, name in enumerate(names)
         if plain(name) in named or (audited and name not in unused)
     ]
-    healthy = np.full(len(y), normal is None) | (y == normal)
     if read:
-        refuse_fills(x[:, read], [names[place] for place in read], healthy, named)
+        refuse_fills(x[:, read], [names[place] for place in read], y, normal, named)
     return unused

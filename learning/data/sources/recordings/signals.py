@@ -144,6 +144,11 @@ def window_channels(signals: Sequence[str], window: int) -> list[str]:
     return [f"{signal}[{sample}]" for signal in signals for sample in range(window)]
 
 
+def window_signals(channels: Sequence[str], window: int) -> list[str]:
+    """The signals from which `window_channels` made these names."""
+    return [name.removesuffix("[0]") for name in channels[::window]]
+
+
 def windows(samples: Raw, starts: Ints, window: int) -> Raw:
     """One row for each start, laid out as `window_channels` names it."""
     view = np.lib.stride_tricks.sliding_window_view(samples, window, axis=0)

@@ -82,9 +82,7 @@ def load(
         description = f"the windows of {listed(conditions[place] for place in tested)}"
         test = HeldOut(part == Part.TEST, "data.test_conditions", description)
         check_held_out(y[in_use[y]], part[in_use[y]], classes, normal, test)
-        notes.append(f"The test rows are {description}, on which no client trains.")
-        if len(untested := np.setdiff1d(held, y[test.rows])):
-            notes.append(f"The test rows hold no row of {listed(classes[i] for i in untested)}.")
+        notes += test.notes(y, part, classes)
     needed = needed_parts(settings, test=not tested)
     check_classes(y[in_use[y]], part[in_use[y]], classes, needed, "window(s)")
     _keep_rows_per_class(settings, holders, classes, y, condition, part, client, seed)

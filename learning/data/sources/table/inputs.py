@@ -5,7 +5,8 @@ from collections.abc import Iterator, Mapping, Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from learning.data.audit.channels import Timeline, passed_over, passed_over_notes
+from learning.data.audit.channels import passed_over, passed_over_notes
+from learning.data.audit.timeline import Timeline
 from learning.data.columns import matrix, refuse_text
 from learning.data.dataset import Holder, Ints, Raw
 from learning.data.settings import TableSettings

@@ -13,8 +13,7 @@ from learning.data.settings import TableSettings
 from learning.data.sources.table.anomaly_log import episode_names, label_rows
 from learning.data.sources.table.roles import InputFile, Kind, joined, time_order
 from learning.data.splitting.holdout import HeldOut, future, held_out_clients
-from learning.data.splitting.partition import ordered_classes
-from learning.inputs.names import places_of, plain
+from learning.data.splitting.partition import numbered_classes
 from learning.inputs.tables import Times, categories
 
 
@@ -63,9 +62,7 @@ def ordered_rows(
     else:
         codes, names = _label_cells(files)
         codes, notes = codes[order], []
-    classes, normal = ordered_classes(names, settings.normal)
-    places = places_of(classes)
-    y = np.array([places[plain(name)] for name in names])[codes]
+    y, classes, normal = numbered_classes(names, codes, settings.normal)
     return OrderedRows(order, client, time, episode, y, classes, normal, notes)
 
 

@@ -6,10 +6,10 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from learning.data.audit.channels import Timeline
 from learning.data.audit.copies import originals
 from learning.data.audit.names import SATELLITE_NAME
 from learning.data.audit.order import Succession, joined_episodes, succession
+from learning.data.audit.timeline import Timeline
 from learning.data.audit.undeclared_fills import refuse_fills
 from learning.data.dataset import Holder, Ints
 from learning.data.roster import Roster
@@ -63,8 +63,7 @@ def pool_of(
     if len(kept) < len(x) or (np.diff(order) < 0).any():
         x = x.take(order[kept], axis=0)
     y, client = y[kept], at(client, kept)
-    healthy = np.full(len(y), normal is None) | (y == normal)
-    refuse_fills(x, channels, healthy, named_channels(settings))
+    refuse_fills(x, channels, y, normal, named_channels(settings))
     episode, satellite = at(episode, kept), at(found.satellite, kept)
     if episode is not None and settings.split != "random":
         timed = rows.time is not None

@@ -11,8 +11,9 @@ from learning.data.dataset import Float32s, Ints, Raw, Scaler
 from learning.data.features import Features, depths, table_moments
 from learning.data.live import Chunk, Event
 from learning.data.scaling import model_inputs
+from learning.units import HOUR_S
 
-SHORTEST_SPAN_S = 3600
+SHORTEST_SPAN_S = HOUR_S
 ROWS_IN_A_SPAN = 600
 
 

@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from learning.data.audit.names import SATELLITE_NAME
 from learning.data.dataset import Ints
 from learning.data.layout import TableReading
 from learning.data.sources.table import alignment
@@ -17,9 +18,8 @@ from learning.inputs.names import plain
 from learning.inputs.tables import categories, optional_column, times
 
 CLOCK_NAME = re.compile(r"(time|timestamp|datetime|utc)(\(.*\)|s|utc)?")
-SERIES_NAME = re.compile(
-    r"(sat(ellite)?|(space)?craft|sc|vehicle|norad(cat)?|client)(id|no|number|name)?"
-)
+SERIES_NAME = re.compile(rf"{SATELLITE_NAME.pattern}|sc|(craft|client)(id|no|number|name)?")
+"""Wider than the audit's pattern, since such a column keeps rows apart and is not dropped."""
 
 
 @dataclass

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy.io import savemat
 
-from learning.data.unlabelled import read_rows
+from learning.data.new_rows import read_rows
 from learning.inputs.errors import InputError
 from tests.data.builders import load
 
