@@ -37,11 +37,13 @@ class Programs:
         self._running.add(host)
         self._programs.append(program(host, options))
 
-    def start(self) -> None:
+    def start(self, at_s: float) -> None:
         for host, program in zip(self.hosts, self._programs, strict=True):
-            self._start(self._run(host, program))
+            self._start(self._run(host, program, at_s))
 
-    def _run(self, host: Host, program: Process[None]) -> Process[None]:
+    def _run(self, host: Host, program: Process[None], at_s: float) -> Process[None]:
+        if at_s:
+            yield self._world.env.timeout(at_s)
         journal = self._world.journal
         try:
             yield from host.follow(program)

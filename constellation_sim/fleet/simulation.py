@@ -113,7 +113,7 @@ class Simulation:
         return Rehearsal(ending, self._env.now, journal, messages, self._world.observer.server)
 
     def _play(self, after_each_event: Callable[[], None]) -> Ending:
-        self._programs.start()
+        self._programs.start(self._setup.dataset.ready_s)
         while self._result is None:
             self._trainer.memory.look()
             self._advance()

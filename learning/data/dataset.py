@@ -134,6 +134,8 @@ class Dataset:
     """The rows that arrive during the run, if any do. The clients then hold only the archive."""
     labelled: bool = True
     """If not, every row counts as normal, and there is nothing to score."""
+    ready_s: float = 0.0
+    """When the archive is whole, if it takes in rows from after the start. Nothing runs before."""
 
 
 def with_test_rows(dataset: Dataset, more: Iterable[tuple[str, Labelled]]) -> Dataset:

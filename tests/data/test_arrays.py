@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from PIL import Image
+from PIL import ExifTags, Image
 
 import constellation_sim as sim
 from constellation_sim.fleet.corruption.rows import WrongRows
@@ -14,6 +14,7 @@ from constellation_sim.fleet.corruption.targets import Corrupted
 from learning.data.dataset import Holder
 from learning.data.load import load_dataset
 from learning.data.settings import AdcsSettings, ArraysSettings
+from learning.data.sources.arrays import images
 from learning.inputs.errors import InputError
 
 HOLDERS = [Holder(f"sat-{i}", "eo", group=("low", "high")[i % 2]) for i in range(4)]
@@ -99,6 +100,74 @@ def test_the_datas_own_test_rows_are_the_test_rows(saved, tmp_path):
         assert sorted(map(bytes, test.copy())) == sorted(map(bytes, x[99:]))
 
 
+@pytest.mark.parametrize(
+    "names",
+    [
+        "x y x_val y_val x_test y_test",
+        "train_images train_labels val_images val_labels test_images test_labels",
+        "trainX trainY validX validY testX testY",
+    ],
+)
+def test_no_part_of_an_archive_is_lost_whatever_it_is_called(saved, names):
+    x, y = pictures()
+    arrays = [each[own] for own in (slice(60), slice(60, 99), slice(99, 120)) for each in (x, y)]
+    dataset = load(saved(**dict(zip(names.split(), arrays, strict=True)), class_names=NAMES))
+    *learnt, test = parts(dataset)
+    assert (sum(map(len, learnt)), len(test), dataset.classes) == (99, 21, tuple(NAMES))
+
+
+def read_folder(folder, *names):
+    for name in names:
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        Image.new("L", (2, 2)).save(folder / name)
+    _, labels, test = images.read_labelled(folder)
+    return sorted(zip(labels.tolist(), [0] * len(names) if test is None else test, strict=True))
+
+
+@pytest.mark.parametrize(
+    ("first", "second"),
+    [
+        ("training/{}/1.png", "Testing/{}/1.jfif"),
+        ("seg_train/seg_train/{}/1.png", "seg_test/seg_test/{}/1.png"),
+        ("{}/train/1.png", "{}/test/1.png"),
+        ("train/{}/1.png", "test/{}/1.png"),
+    ],
+)
+def test_a_folder_of_a_part_is_never_taken_for_a_class(tmp_path, first, second):
+    names = [place.format(name) for place in (first, second) for name in ("bus", "train")]
+    assert read_folder(tmp_path, *names) == [("bus", 0), ("bus", 1), ("train", 0), ("train", 1)]
+
+
+def test_a_class_may_be_called_train(tmp_path):
+    assert read_folder(tmp_path, "train/1.png", "valve/1.png") == [("train", 0), ("valve", 0)]
+
+
+@pytest.mark.parametrize(
+    ("odd", "words"), [("test/1.png", "have no class"), ("pred/a/1.png", "pred: holds images")]
+)
+def test_an_image_without_a_class_or_a_part_is_refused(tmp_path, odd, words):
+    with pytest.raises(InputError, match=words):
+        read_folder(tmp_path, "train/a/1.png", "test/b/1.png", odd)
+
+
+def test_a_photo_is_turned_upright_and_a_preview_is_passed_over(tmp_path):
+    [x], _ = pictures(1)
+    exif = Image.Exif()
+    exif[ExifTags.Base.Orientation] = 6  # The picture is shown a quarter turn clockwise.
+    Image.fromarray(np.rot90(x)).save(tmp_path / "a.png", exif=exif)
+    Image.fromarray(x).save(tmp_path / "b.tif", append_images=[Image.new("RGB", (2, 2))])
+    read = images.read_images(images.image_files(tmp_path))
+    assert np.array_equal(read.transpose(0, 2, 3, 1), [x, x])
+
+
+def test_a_stack_of_bands_or_a_gap_in_an_image_is_refused(tmp_path):
+    band, file = Image.new("F", (2, 2), np.nan), tmp_path / "a.tif"
+    for more, words in (([band], "several pages"), ([], "NaN")):
+        band.save(file, append_images=more)
+        with pytest.raises(InputError, match=words):
+            images.read_images([file])
+
+
 def test_a_copy_stays_on_its_originals_side(saved):
     x, y = pictures()
     *learnt, test = contents(load(saved(x=np.concatenate([x, x]), y=np.tile(y, 2))))
@@ -175,6 +244,9 @@ X, Y = pictures()
         ({"x": X, "y": Y.astype(object)}, {}, "never loaded"),
         ({"arr_0": X}, {}, "has no array 'x', 'y'"),
         ({"x": X, "y": Y[1:]}, {}, "one label for each of the 120 rows"),
+        ({"x": X, "y": np.array(["a", "", "b"])[Y]}, {}, r"no class, first y\[1\]"),
+        ({"images": X, "data": X, "y": Y}, {}, "could each be 'x'"),
+        ({"x": X, "y": Y * 1e30}, {}, "whole numbers"),
         ({"x": X, "y": Y / 4}, {}, "whole numbers"),
         ({"x": X, "y": Y + 1, "classes": NAMES}, {}, "count them from 0"),
         ({"x": np.where(X == 7, np.nan, X), "y": Y}, {}, "NaN"),

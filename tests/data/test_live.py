@@ -116,12 +116,14 @@ def test_without_an_archive_the_first_normal_rows_stand_in_and_no_fault_does(tmp
     dataset = load(tmp_path, mission().query("time >= @START"))
     assert [own.time_s[0] for own in streamed(dataset.live)] == [200 * 60, 100 * 60]
     assert not any(client.train.y.any() for client in dataset.clients)
-    assert any("up to hour 3.3, stand in" in note for note in dataset.notes)
+    assert dataset.ready_s == (199 + 30) * 60
+    assert any("until hour 3.8" in note for note in dataset.notes)
 
 
 def test_rows_arrive_only_after_a_stated_start_that_the_dates_run_past(tmp_path):
     table = mission([])
     assert load(tmp_path, table).live.events(1e9) == []
+    assert load(tmp_path, table).ready_s == 0
     assert load(tmp_path, table, start=None).live is None
     assert load(tmp_path, table, start=START + timedelta(days=1)).live is None
     assert load(tmp_path, table, arrival="archive").live is None

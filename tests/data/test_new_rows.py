@@ -27,6 +27,13 @@ def test_a_missing_column_or_value_is_refused(tmp_path, text, message):
         read_rows(tmp_path / "new.csv", ["a", "b"], {})
 
 
+@pytest.mark.parametrize("column", ["sat", "cubesat", "sv_id", "catalog_number"])
+def test_satellites_that_take_turns_are_series_of_their_own(tmp_path, column):
+    (tmp_path / "new.csv").write_text(f"{column},a\n7,1\n8,2\n7,3\n8,4\n")
+    _, where = read_rows(tmp_path / "new.csv", ["a"], {})
+    assert where["place"].tolist() == [0, 2, 1, 3]
+
+
 @pytest.fixture
 def trained(tmp_path):
     """Two classes, each in a MAT file whose variables carry its number. One is at 200 Hz."""

@@ -1,5 +1,7 @@
 """Telemetry on the clock: when rows and labels arrive, alarms, and the spread of a new fault."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -91,6 +93,20 @@ def test_a_satellite_that_is_out_of_service_raises_no_alarm():
     run = fly(network={"outages": away}, rounds=3)
     assert run.events["alarm_s"].isna().tolist() == [True, False]
     assert run.summary["event_recall"] == 0.5
+
+
+@pytest.mark.parametrize("method", ["fedavg", "gossip", "sketch"])
+def test_nothing_is_sent_computed_or_found_before_the_archive_is_whole(method):
+    late = replace(mission(Stream([FIRST, SECOND])), ready_s=12_000)
+    run = simulate(method, dataset=late, timed=True, horizon_h=5, **PERIODIC | {"period_h": 0.5})
+    assert run.compute["start_s"].min() == 12_000 <= run.messages["sent_s"].min()
+    assert run.events["alarm_s"].isna().tolist() == [True, False]
+
+
+def test_an_archive_that_is_not_whole_by_the_end_is_refused():
+    late = replace(mission(Stream([FIRST])), ready_s=7200)
+    with pytest.raises(SettingError, match=r"not labelled until hour 2\.0"):
+        simulate("fedavg", dataset=late, timed=True, horizon_h=1)
 
 
 def test_a_computer_that_cannot_keep_up_with_its_stream_is_refused():

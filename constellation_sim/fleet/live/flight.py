@@ -14,6 +14,7 @@ from learning.guard import Guard
 from learning.inputs.errors import SettingError
 from learning.interface import Process
 from learning.training.stack import Done
+from learning.units import HOUR_S
 
 
 class Flight:
@@ -27,7 +28,7 @@ class Flight:
         if dataset.live:
             monitor = Monitor(dataset, satellites, world.network, world.trainer, world.mission)
             world.observer.on_deployed = monitor.deployed
-            recorder = Recorder(world, dataset.live, monitor)
+            recorder = Recorder(world, dataset.live, monitor, dataset.ready_s)
             self._live = monitor, recorder
             start(recorder.record())
             guards = [*self._own_guards(satellites)]
@@ -50,10 +51,12 @@ class Flight:
     def _prepare(
         self, satellite: ClientState, row_flops: float, guard: Done | None
     ) -> Process[None]:
-        """Work on the rows from before launch, ahead of any job of the method."""
+        """Work on the rows of the archive, ahead of any job of the method."""
         exchange = self._world.exchange
         with exchange.computer(satellite).request() as free:
             yield free
+            if ready_s := self._dataset.ready_s:
+                yield self._world.env.timeout(ready_s)
             if row_flops:
                 rows = len(satellite.rows) + len(satellite.validation)
                 yield exchange.charge(satellite, rows * row_flops, "features", 0)
@@ -71,5 +74,11 @@ class Flight:
                 "start",
                 "no row of the data lies between start and the end of duration_h; move start, or "
                 "set data.arrival: archive to have all rows on board at launch",
+            )
+        if to_the_end and self._dataset.ready_s >= self._world.env.now:
+            raise SettingError(
+                "start",
+                "the rows that stand in for an archive are not labelled until hour "
+                f"{self._dataset.ready_s / HOUR_S:.1f}, after the end of duration_h; start later",
             )
         return mission_log(self._dataset, monitor, self._world.env.now, method_end_s)

@@ -41,10 +41,12 @@ class GrowingRows:
 
 
 class Recorder:
-    def __init__(self, world: World, live: Live, monitor: Monitor) -> None:
+    def __init__(self, world: World, live: Live, monitor: Monitor, ready_s: float) -> None:
         self.has_recorded = False
         self._env, self._live, self._monitor = world.env, live, monitor
         self._normal = world.mission.normal
+        self._first_due_s = ready_s and ready_s + 1
+        """Programs that start late must still find the archive alone, as at launch."""
         self._satellites = satellites = list(world.satellites.values())
         self._backlog, self._wrong_rows = world.deferred.backlog, world.wrong_rows
         for satellite in satellites:
@@ -77,7 +79,7 @@ class Recorder:
 
     def _schedule(self, client: int, chunk: Chunk) -> None:
         batched_s = np.ceil(chunk.label_s / NORMAL_BATCH_S) * NORMAL_BATCH_S
-        due_s = np.where(chunk.y == self._normal, batched_s, chunk.label_s)
+        due_s = np.where(chunk.y == self._normal, batched_s, chunk.label_s).clip(self._first_due_s)
         for time_s in np.unique(due_s[due_s < math.inf]).tolist():
             self._due[time_s][client].append(Chunk(*(column[due_s == time_s] for column in chunk)))
 

@@ -1,21 +1,28 @@
 """Read a folder of images that has a sub-folder for each class."""
 
+import re
 import warnings
 from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
-from PIL import Image
+from PIL import Image, ImageOps
 
-from learning.data.sources.arrays.npz import Array, Arrays
+from learning.data.sources.arrays.npz import SPLIT, Array, Arrays
 from learning.inputs.errors import InputError
 from learning.inputs.names import listed, natural_order
 from learning.inputs.tables import check_size
 
-FORMATS = ("PNG", "JPEG", "TIFF", "BMP", "WEBP", "GIF", "PPM")
-SUFFIXES = (".png", ".jpg", ".jpeg", ".tif", ".tiff", ".bmp", ".webp", ".gif", ".ppm", ".pgm")
+FORMATS = ("PNG", "JPEG", "TIFF", "BMP", "WEBP", "AVIF", "GIF", "PPM")
+SUFFIXES = (
+    ".png", ".jpg", ".jpeg", ".jfif", ".tif", ".tiff", ".bmp", ".webp", ".avif", ".gif", ".ppm",
+    ".pgm", ".pbm",
+)  # fmt: skip
 HIDDEN = (".", "__MACOSX")
-SPLITS = ("train", "test", "val", "valid", "validation")
+SPLIT_FOLDER = re.compile(rf"(?:.+[ _-])?{SPLIT}(?:[ _-]?(?:set|data|images))?", re.IGNORECASE)
+
+Place = tuple[str, ...]
+"""The folders above an image."""
 
 
 def image_files(folder: Path) -> list[Path]:
@@ -30,16 +37,16 @@ def image_files(folder: Path) -> list[Path]:
 
 
 def read_labelled(folder: Path) -> Arrays:
-    """The classes' folders may stand within `train` and `test`, which then give the split."""
+    """The classes' folders may stand within `train` and `test`, or hold them. Those give the split."""
     files = image_files(folder)
     places = [file.relative_to(folder).parts[:-1] for file in files]
     if not files:
         raise InputError(f"{folder}: holds no image ({', '.join(SUFFIXES)}); check the path")
-    test = None
-    if all(len(place) > 1 and place[0].lower() in SPLITS for place in places):
-        test = np.array([place[0].lower() == "test" for place in places])
-        places = [place[1:] for place in places]
-    if loose := [file.name for file, place in zip(files, places, strict=True) if not place]:
+    splits, places = _own_split(places, folder)
+    test = np.array(splits) == "test"
+    if loose := [
+        file.relative_to(folder) for file, own in zip(files, places, strict=True) if not own
+    ]:
         raise InputError(
             f"{folder}: the image(s) {listed(loose)} have no class; put each into a sub-folder "
             "that is named after its class"
@@ -50,7 +57,29 @@ def read_labelled(folder: Path) -> Arrays:
             f"{folder}: all images are under {listed(labels[:1])}; name the folder that has a "
             "sub-folder for each class"
         )
-    return Arrays(read_images(files), labels, test if test is not None and test.any() else None)
+    return Arrays(read_images(files), labels, test if test.any() else None)
+
+
+def _own_split(places: list[Place], folder: Path) -> tuple[list[str], list[Place]]:
+    """Each image's part, if folders name them, and its place without those folders."""
+    for depth in (0, 1):
+        matches = [SPLIT_FOLDER.fullmatch("".join(place[depth : depth + 1])) for place in places]
+        splits = [match[1].lower() if match else "" for match in matches]
+        # One such name among others is a class, as `train` is among vehicles.
+        if all(splits) or len(set(splits) - {""}) > 1:
+            if not all(splits):
+                odd = folder.joinpath(*places[splits.index("")][: depth + 1])
+                raise InputError(
+                    f"{odd}: holds images that are neither under train, val nor test, as the "
+                    "others are; move them there, or out of the folder"
+                )
+            rest = [place[:depth] + place[depth + 1 :] for place in places]
+            # An archive often unpacks into a second folder of its own name.
+            return splits, [
+                own[1:] if len(own) > 1 and own[0] == place[0] and not depth else own
+                for own, place in zip(rest, places, strict=True)
+            ]
+    return [""] * len(places), places
 
 
 def read_images(files: Sequence[Path]) -> Array:
@@ -75,8 +104,13 @@ def _pixels(file: Path) -> Array:
     """Bytes, or float32 for a grey image of more than 8 bits. Transparency is dropped."""
     try:
         with warnings.catch_warnings(action="ignore"), Image.open(file, formats=FORMATS) as image:
+            if _is_stack(image):
+                raise ValueError("it has several pages or frames")
+            ImageOps.exif_transpose(image, in_place=True)
             if image.mode.startswith(("I", "F")):
-                return np.asarray(image, np.float32)[None]
+                if not np.isfinite(pixels := np.asarray(image, np.float32)).all():
+                    raise ValueError("it holds NaN or infinity")
+                return pixels[None]
             if Image.getmodebase(image.mode) == "L":
                 return np.asarray(image.convert("L"))[None]
             return np.asarray(image.convert("RGB")).transpose(2, 0, 1)
@@ -85,6 +119,17 @@ def _pixels(file: Path) -> Array:
             f"{file}: is no grey or colour image that can be read ({error}); remove it, or for "
             "more bands than three, save the images as an NPZ file"
         ) from error
+
+
+def _is_stack(image: Image.Image) -> bool:
+    """Smaller pages are previews, and a camera's second JPEG is another view."""
+    if image.format == "MPO" or not getattr(image, "is_animated", False):
+        return False
+    size = image.size
+    image.seek(1)
+    is_stack = image.size == size
+    image.seek(0)
+    return is_stack
 
 
 def _described(pixels: Array) -> str:

@@ -1,7 +1,10 @@
 """Read rows and their labels from a NumPy archive. Pickles are never loaded."""
 
+import re
 import zlib
+from collections import defaultdict
 from collections.abc import Collection
+from itertools import product
 from pathlib import Path
 from typing import Any, NamedTuple
 from zipfile import BadZipFile, ZipFile
@@ -15,7 +18,13 @@ from learning.inputs.names import listed, quoted
 from learning.inputs.tables import MAX_FILE_BYTES, check_size
 
 Array = NDArray[Any]
-PAIRS = {"x": "y", "x_train": "y_train", "x_test": "y_test"}
+SPLIT = r"(?:(train|test|val)(?:ing|id|idation)?)"
+"""A part of the data, as folders and arrays are named."""
+SYNONYMS = {
+    "x": "x|images?|data",
+    "y": "y|labels?|targets?",
+    "classes": "classes|(?:class|label|target)_?names",
+}
 SAVE_IT = "save it as numpy.savez(path, x=rows, y=labels)"
 
 
@@ -27,30 +36,46 @@ class Arrays(NamedTuple):
 
 
 def read_labelled(path: Path) -> Arrays:
-    """`x` and `y`, or the pairs for training and testing, as Keras saves them."""
-    arrays = _read(path, {*PAIRS, *PAIRS.values(), "classes"})
-    names = ["x"] if "x" in arrays or "x_train" not in arrays else ["x_train", "x_test"]
-    if lacking := [key for name in names for key in (name, PAIRS[name]) if key not in arrays]:
+    """`x` and `y`, or such a pair for each part of the data. Validation rows are training rows."""
+    arrays = _read(path, SYNONYMS)
+    first = "_train" if "x_train" in arrays else ""
+    if lacking := [name for name in (f"x{first}", f"y{first}") if name not in arrays]:
         raise InputError(f"{path}: has no array {listed(lacking)}; {SAVE_IT}")
-    parts = [_rows(arrays[name], name, path) for name in names]
-    labels = [_labels(arrays, name, path) for name in names]
+    ends = [end for end in (first, "_val", "_test") if {f"x{end}", f"y{end}"} <= arrays.keys()]
+    parts = [_rows(arrays[f"x{end}"], f"x{end}", path) for end in ends]
+    labels = np.concatenate([_labels(arrays, f"x{end}", f"y{end}", path) for end in ends])
     if len(parts) == 1:
-        return Arrays(parts[0], labels[0], None)
+        return Arrays(parts[0], labels, None)
     if len({(part.shape[1:], part.dtype == np.uint8) for part in parts}) > 1:
-        raise InputError(f"{path}: x_train and x_test differ in shape or type; make them alike")
-    test = np.repeat([False, True], [len(part) for part in parts])
-    return Arrays(np.concatenate(parts), np.concatenate(labels), test)
+        names = listed(f"x{end}" for end in ends)
+        raise InputError(f"{path}: {names} differ in shape or type; make them alike")
+    test = np.repeat([end == "_test" for end in ends], [len(part) for part in parts])
+    return Arrays(np.concatenate(parts), labels, test if test.any() else None)
 
 
 def read_unlabelled(path: Path) -> Array:
     """`x`, or else `x_test`. An NPY file is one array, and that is taken."""
-    arrays = _read(path, {"x", "x_test"})
-    if not (name := min(arrays, default=None)):
+    arrays = _read(path, ["x"])
+    if not (name := min(arrays.keys() & {"x", "x_test"}, default=None)):
         raise InputError(f"{path}: has no array 'x'; save it as numpy.savez(path, x=rows)")
     return _rows(arrays[name], name, path)
 
 
-def _read(path: Path, wanted: Collection[str]) -> dict[str, Array]:
+def _usual_names(names: Collection[str], kinds: Collection[str], path: Path) -> dict[str, str]:
+    """The arrays of these kinds by their usual names: `x_train` for `trainX` or `train_images`."""
+    found = defaultdict(list)
+    for kind, name in product(kinds, names):
+        if match := re.fullmatch(f"{SPLIT}?_?(?:{SYNONYMS[kind]})_?{SPLIT}?", name.lower()):
+            found["_".join(filter(None, [kind, *match.groups()]))].append(name)
+    chosen = {}
+    for usual, own in found.items():
+        chosen[usual], *others = [name for name in own if name.lower() == usual] or own
+        if others:
+            raise InputError(f"{path}: {listed(own)} could each be {quoted(usual)}; name one so")
+    return chosen
+
+
+def _read(path: Path, kinds: Collection[str]) -> dict[str, Array]:
     try:
         with path.open("rb") as file:
             if not isinstance(archive := np.load(file, allow_pickle=False), NpzFile):
@@ -58,14 +83,14 @@ def _read(path: Path, wanted: Collection[str]) -> dict[str, Array]:
             if sum(member.file_size for member in ZipFile(file).infolist()) > MAX_FILE_BYTES:
                 problem = f"unpacks to more than {MAX_FILE_BYTES:,} bytes"
                 raise InputError(f"{path}: {problem}; keep fewer rows")
-            return {name.lower(): archive[name] for name in archive if name.lower() in wanted}
+            return {key: archive[own] for key, own in _usual_names(archive, kinds, path).items()}
     except OSError as error:
         raise InputError(f"{path}: {error.strerror or error}; check the file") from error
     except (ValueError, EOFError, MemoryError, BadZipFile, zlib.error) as error:
         # NumPy's own message would advise loading pickles.
         raise InputError(
             f"{path}: is damaged, is no NPZ file, or holds Python objects, which are never loaded; "
-            f"with arrays of numbers or of text, {SAVE_IT}"
+            f"with arrays of numbers or of text, as .astype(str) makes, {SAVE_IT}"
         ) from error
 
 
@@ -85,9 +110,8 @@ def _rows(x: Array, name: str, path: Path) -> Array:
     return x
 
 
-def _labels(arrays: dict[str, Array], rows: str, path: Path) -> NDArray[np.str_]:
+def _labels(arrays: dict[str, Array], rows: str, name: str, path: Path) -> NDArray[np.str_]:
     """Names, from text, whole numbers or one-hot rows. Numbers index `classes`, if it is there."""
-    name = PAIRS[rows]
     y = np.atleast_1d(arrays[name])
     if y.ndim == 2 and y.shape[1] == 1:
         y = y[:, 0]
@@ -99,8 +123,14 @@ def _labels(arrays: dict[str, Array], rows: str, path: Path) -> NDArray[np.str_]
             f"{count:,} rows along the first axis of {quoted(rows)}"
         )
     if y.dtype.kind in "US":
-        return _text(y)
-    if y.dtype.kind not in "buif" or not (np.isfinite(y) & (y == np.floor(y))).all():
+        text = _text(y)
+        if len(blank := np.flatnonzero(np.isin(text, ("", "nan")))):
+            raise InputError(
+                f"{path}: {len(blank):,} row(s) have no class, first {name}[{blank[0]}]; "
+                "remove or label them"
+            )
+        return text
+    if y.dtype.kind not in "buif" or not ((np.abs(y) < 2.0**63) & (y == np.floor(y))).all():
         raise InputError(f"{path}: {quoted(name)} must hold classes: whole numbers, or text")
     numbers = y.astype(np.int64)
     if "classes" not in arrays:

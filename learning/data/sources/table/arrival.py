@@ -25,6 +25,7 @@ from learning.data.splitting.pool import PooledRows, partition_rows
 from learning.data.splitting.split import episodes
 from learning.inputs.errors import SettingError
 from learning.inputs.names import listed, positions
+from learning.units import HOUR_S
 
 FEWEST_ARCHIVE_ROWS = 30
 COMMISSIONING_ROWS = 200
@@ -70,7 +71,8 @@ def live_dataset(
         )
     client = np.zeros_like(rows.y) if rows.client is None else rows.client
     rows = replace(rows, client=client)
-    is_archived, notes = _archived(rows, client, time_s, holders)
+    delay_s = settings.label_delay_h * HOUR_S
+    is_archived, ready_s, notes = _archived(rows, client, time_s, delay_s, holders)
     early = np.flatnonzero(is_archived)
     allowed = {
         name: platform_classes(settings, name, rows.classes, rows.normal)
@@ -101,7 +103,7 @@ def live_dataset(
     thinning = max(1, round(len(early) / len(holders) / (settings.rows_per_client or np.inf)))
     is_new = ~np.isin(rows.classes, dataset.classes)
     platform = np.unique([holder.platform for holder in holders], return_inverse=True)[1]
-    rule = Labelling(period_s, settings.label_delay_h * 3600, thinning, settings.history)
+    rule = Labelling(period_s, delay_s, thinning, settings.history)
     label_s, is_tested, events = label_stream(arriving, is_new, platform, rule)
     by_label = sorted(events, key=lambda event: (event.labelled_s, event.start_s, event.client))
     new = list(dict.fromkeys(rows.classes[e.label] for e in by_label if is_new[e.label]))
@@ -131,7 +133,8 @@ def live_dataset(
         notes.append(f"{left_out:,} later rows have a gap, or no fault of their platform's.")
     if untested := sorted(set(new) - {rows.classes[label] for label in arriving.y[is_tested]}):
         notes.append(f"No event of {listed(untested)} is held out, so no test row has that class.")
-    dataset = replace(dataset, classes=classes, live=live, notes=(*dataset.notes, *notes))
+    notes = [*dataset.notes, *notes]
+    dataset = replace(dataset, classes=classes, live=live, ready_s=ready_s, notes=tuple(notes))
     return with_test_rows(dataset, tested)
 
 
@@ -163,9 +166,14 @@ def _archive(
 
 
 def _archived(
-    rows: OrderedRows, client: Ints, time_s: NDArray[np.float64], holders: Sequence[Holder]
-) -> tuple[NDArray[np.bool_], list[str]]:
-    """The rows from before the start, and stand-ins for a client that has next to none."""
+    rows: OrderedRows,
+    client: Ints,
+    time_s: NDArray[np.float64],
+    delay_s: float,
+    holders: Sequence[Holder],
+) -> tuple[NDArray[np.bool_], float, list[str]]:
+    """The rows from before the start, with stand-ins where a client has next to none, and when
+    the last of those has its label."""
     is_archived, commissioned = time_s < 0, []
     for holder, own in zip(holders, groups(client), strict=True):
         if (count := np.count_nonzero(is_archived[own])) < FEWEST_ARCHIVE_ROWS:
@@ -173,9 +181,11 @@ def _archived(
             is_archived[first] = np.logical_and.accumulate(rows.y[first] == rows.normal)
             commissioned += [holder.name] * bool(is_archived[first].any())
     if not commissioned:
-        return is_archived, []
-    return is_archived, [
-        f"There is next to no archive of {listed(commissioned)}, so the first normal rows, up to "
-        f"hour {time_s[is_archived].max() / 3600:.1f}, stand in for one. They are on board at "
-        "launch, and are not diagnosed. A later `start` avoids this."
-    ]
+        return is_archived, 0.0, []
+    ready_s = float(time_s[is_archived].max() + delay_s)
+    note = (
+        f"There is next to no archive of {listed(commissioned)}, so the first normal rows stand in "
+        f"for one. The whole fleet waits for their labels, until hour {ready_s / HOUR_S:.1f}, "
+        "before it learns or diagnoses anything. A later `start` avoids this."
+    )
+    return is_archived, ready_s, [note]
