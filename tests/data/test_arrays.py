@@ -138,8 +138,10 @@ def test_a_folder_of_a_part_is_never_taken_for_a_class(tmp_path, first, second):
     assert read_folder(tmp_path, *names) == [("bus", 0), ("bus", 1), ("train", 0), ("train", 1)]
 
 
-def test_a_class_may_be_called_train(tmp_path):
-    assert read_folder(tmp_path, "train/1.png", "valve/1.png") == [("train", 0), ("valve", 0)]
+@pytest.mark.parametrize("classes", [("train", "valve"), ("drop_test", "load_test")])
+def test_a_class_may_be_named_like_a_part(tmp_path, classes):
+    found = read_folder(tmp_path, *(f"{name}/1.png" for name in classes))
+    assert found == [(name, 0) for name in classes]
 
 
 @pytest.mark.parametrize(

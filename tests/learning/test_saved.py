@@ -15,6 +15,7 @@ INDEX = {"classes": ["a"], "reading": {}, "platforms": {}, "models": [], "relay"
     [
         (json.dumps(INDEX)[:-5], "is not JSON"),
         ("[]", "is no list of a run's models"),
+        (json.dumps(INDEX | {"new_classes": [1]}), "is no list of a run's models"),
         ("{}", "'classes' is missing or damaged"),
         (json.dumps(INDEX | {"models": [{"inputs": "x"}]}), "'models.0.inputs' is missing"),
         (json.dumps(INDEX | {"models": [{"inputs": 1, "layers": {}}]}), "is missing or damaged"),

@@ -37,16 +37,14 @@ def image_files(folder: Path) -> list[Path]:
 
 
 def read_labelled(folder: Path) -> Arrays:
-    """The classes' folders may stand within `train` and `test`, or hold them. Those give the split."""
+    """Folders `train` and `test`, above or within those of the classes, give the split."""
     files = image_files(folder)
     places = [file.relative_to(folder).parts[:-1] for file in files]
     if not files:
         raise InputError(f"{folder}: holds no image ({', '.join(SUFFIXES)}); check the path")
     splits, places = _own_split(places, folder)
     test = np.array(splits) == "test"
-    if loose := [
-        file.relative_to(folder) for file, own in zip(files, places, strict=True) if not own
-    ]:
+    if loose := [files[n].relative_to(folder) for n, place in enumerate(places) if not place]:
         raise InputError(
             f"{folder}: the image(s) {listed(loose)} have no class; put each into a sub-folder "
             "that is named after its class"
@@ -65,8 +63,9 @@ def _own_split(places: list[Place], folder: Path) -> tuple[list[str], list[Place
     for depth in (0, 1):
         matches = [SPLIT_FOLDER.fullmatch("".join(place[depth : depth + 1])) for place in places]
         splits = [match[1].lower() if match else "" for match in matches]
-        # One such name among others is a class, as `train` is among vehicles.
-        if all(splits) or len(set(splits) - {""}) > 1:
+        is_alone = all(splits) and len({place[: depth + 1] for place in places}) == 1
+        # One such word among other names is a class, as `train` is among vehicles.
+        if is_alone or len(set(splits) - {""}) > 1:
             if not all(splits):
                 odd = folder.joinpath(*places[splits.index("")][: depth + 1])
                 raise InputError(
