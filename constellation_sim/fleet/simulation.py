@@ -10,10 +10,10 @@ import pandas as pd
 import simpy
 
 from constellation_sim.fleet.assembly import Setup, assemble
+from constellation_sim.fleet.endings import NO_ROUTE
 from constellation_sim.fleet.journal import Journal
 from constellation_sim.fleet.live.flight import Flight
 from constellation_sim.fleet.live.report import MissionLog
-from constellation_sim.fleet.programs import NO_ROUTE
 from constellation_sim.fleet.progress import EndedError, Ending, Progress
 from constellation_sim.fleet.relay import RelayHost
 from constellation_sim.fleet.steps import ClientState
