@@ -2,42 +2,36 @@
 
 const MOST_ROWS = 300;
 
-// A row is its cells, and may have a `message` that a click on it chooses.
-function table(run, header, rows) {
-  const line = (tag, cells, properties) =>
-    element(
-      "tr",
-      cells.map(cell => element(tag, [cell])),
-      properties,
-    );
-  const link = ({message}) =>
-    Number.isInteger(message)
-      ? {className: "link", onclick: () => chooseMessage(run, message)}
-      : {};
-  const more =
-    rows.length > MOST_ROWS ? [line("td", [`and ${number(rows.length - MOST_ROWS)} more`])] : [];
-  return element("table", [
-    line("th", header),
-    ...rows.slice(0, MOST_ROWS).map(row => line("td", row.cells, link(row))),
-    ...more,
-  ]);
+function element(tag, children, properties = {}) {
+  const made = Object.assign(document.createElement(tag), properties);
+  made.append(...children);
+  return made;
 }
 
-function causesTable(run, seconds, total, withRemedy) {
-  const rows = Object.entries(seconds)
-    .filter(([, part]) => part > 0)
-    .sort((a, b) => b[1] - a[1])
-    .map(([name, part]) => {
-      const {label, remedy} = facts.causes[name];
-      return {
-        cells: [label, duration(part), percent(part / total), ...(withRemedy ? [remedy] : [])],
-      };
-    });
-  return table(run, ["Spent on", "Time", "Share", ...(withRemedy ? ["Shortened by"] : [])], rows);
+// `columns` has each heading, with how to write its cell. `action` gives what a row's click does.
+function table(rows, columns, action = () => null) {
+  const line = (tag, texts, onclick) => {
+    const cells = texts.map(text => element(tag, [text ?? ""]));
+    return element("tr", cells, {onclick, className: onclick ? "link" : ""});
+  };
+  const cellsOf = row => Object.values(columns).map(write => write(row));
+  const lines = rows.slice(0, MOST_ROWS).map(row => line("td", cellsOf(row), action(row)));
+  if (rows.length > MOST_ROWS)
+    lines.push(line("td", [`and ${number(rows.length - MOST_ROWS)} more`]));
+  return element("table", [line("th", Object.keys(columns)), ...lines]);
 }
 
-// `path` is a list of [time, node].
-function show(run, path, parts, inputs) {
+const TIMES = {Starts: row => clock(row.start_s), Takes: row => duration(row.end_s - row.start_s)};
+
+function causesTable(secondsOf, total, more = {}) {
+  const causes = Object.entries(facts.causes).map(([name, own]) => ({...own, s: secondsOf(name)}));
+  const spent = causes.filter(cause => cause.s > 0).sort((a, b) => b.s - a.s);
+  const times = {Time: cause => duration(cause.s), Share: cause => percent(cause.s / total)};
+  return table(spent, {"Spent on": cause => cause.label, ...times, ...more});
+}
+
+// `inputs` has the number of the round or of the message, and `path` is a list of [time, node].
+function show(run, inputs, path = [], ...parts) {
   run.path = path;
   run.part(".choice").replaceChildren(...parts);
   run.part(".zoom").disabled = !path.length;
@@ -45,102 +39,52 @@ function show(run, path, parts, inputs) {
   drawPath(run);
 }
 
-function drawPath(run) {
-  const y = run.path.map(([, node]) => (run.laneOf[node] < 0 ? NaN : run.laneOf[node] + 0.5));
-  run.models.chosen.data = {x: run.path.map(([time]) => time), y};
+function drawPath({models, path}) {
+  models.chosen.data = {x: path.map(([time]) => time), y: path.map(([, node]) => node.lane + 0.5)};
 }
 
 function chooseMessage(run, chosen) {
-  const {messages, transfers} = run.tables,
-    name = node => nameOf(run, node);
-  if (messages.message[chosen] === undefined)
-    return show(run, [], [`There is no message ${chosen}.`], {message: chosen});
-  const message = rowOf(messages, chosen),
-    end = message.sent_s + message.latency_s;
-  const rows = indicesOf(transfers, row => transfers.message[row] === chosen),
-    hops = rows.map(row => rowOf(transfers, row));
-  const path = [
-    [message.sent_s, message.origin],
-    ...hops.flatMap((hop, at) => [
-      [hop.start_s, hop.sender],
-      run.lastOfHop[rows[at]] ? [hop.arrival_s, hop.receiver] : [hop.end_s, hop.sender],
-    ]),
+  const message = run.messages[chosen];
+  if (!message) return show(run, {message: chosen}, [], `There is no message ${chosen}.`);
+  const {origin, destination, kind, round, bytes, fate, sent_s, latency_s} = message;
+  const hops = run.hopsOf.get(chosen) ?? [];
+  const path = [[sent_s, origin]];
+  for (const {crosses, sender, receiver, start_s, end_s, arrival_s} of hops)
+    path.push([start_s, sender], crosses ? [arrival_s, receiver] : [end_s, sender]);
+  path.push([sent_s + latency_s, fate === "delivered" ? destination : path.at(-1)[1]]);
+  const about = `${kind}, round ${round}, ${number(bytes)} bytes, ${fate.replace("_", " ")}`;
+  const ends = {From: hop => hop.sender.name, To: hop => hop.receiver.name, Link: hop => hop.link};
+  const parts = [
+    element("h3", [`Message ${chosen}: ${origin.name} → ${destination.name}`]),
+    element("p", [`${about}. ${during(sent_s, sent_s + latency_s)}.`]),
+    causesTable(cause => message[`${cause}_s`], latency_s),
+    table(hops, {Hop: hop => hop.hop, ...ends, ...TIMES, Bytes: hop => number(hop.bytes)}),
   ];
-  path.push([end, message.fate === "delivered" ? message.destination : path.at(-1)[1]]);
-  const seconds = Object.fromEntries(
-    Object.keys(facts.causes).map(cause => [cause, message[`${cause}_s`]]),
-  );
-  show(
-    run,
-    path,
-    [
-      element("h3", [`Message ${chosen}: ${name(message.origin)} → ${name(message.destination)}`]),
-      element("p", [
-        `${message.kind}, round ${message.round}, ${number(message.bytes)} bytes, ${message.fate.replace("_", " ")}.` +
-          ` ${during(message.sent_s, end)}.`,
-      ]),
-      causesTable(run, seconds, message.latency_s),
-      table(
-        run,
-        ["Hop", "From", "To", "Link", "Starts", "Takes", "Bytes"],
-        hops.map(hop => ({
-          cells: [
-            hop.hop,
-            name(hop.sender),
-            name(hop.receiver),
-            hop.link,
-            clock(hop.start_s, 3),
-            duration(hop.end_s - hop.start_s),
-            number(hop.bytes),
-          ],
-        })),
-      ),
-    ],
-    {message: chosen},
-  );
+  show(run, {message: chosen}, path, ...parts);
 }
 
 function chooseRound(run, chosen) {
-  const {rounds, chains} = run.tables,
-    [round] = rowsOf(rounds, row => rounds.round[row] === chosen);
-  if (!round) return show(run, [], [`There is no round ${chosen}.`], {round: chosen});
-  const waits = rowsOf(chains, row => chains.round[row] === chosen),
-    seconds = {};
-  for (const wait of waits)
-    seconds[wait.cause] = (seconds[wait.cause] ?? 0) + wait.end_s - wait.start_s;
-  const path = waits.flatMap(wait => [
-    [wait.start_s, wait.node],
-    [wait.end_s, wait.cause === "propagation" ? wait.peer : wait.node],
-  ]);
-  const where = wait =>
-    [wait.node, wait.peer]
-      .filter(node => node !== null)
-      .map(node => nameOf(run, node))
-      .join(" → ");
-  show(
-    run,
-    path,
-    [
-      element("h3", [`Round ${chosen}`]),
-      element("p", [
-        `${during(round.start_s, round.end_s)}, with ${counted(round.participants ?? 0, "participant")}.`,
-      ]),
-      causesTable(run, seconds, round.end_s - round.start_s, true),
-      table(
-        run,
-        ["Starts", "Takes", "Chain of waits", "Where", "Message"],
-        waits.map(wait => ({
-          message: wait.message,
-          cells: [
-            clock(wait.start_s, 3),
-            duration(wait.end_s - wait.start_s),
-            facts.causes[wait.cause].label,
-            where(wait),
-            wait.message ?? "",
-          ],
-        })),
-      ),
-    ],
-    {round: chosen},
-  );
+  const round = run.rounds.find(round => round.round === chosen);
+  if (!round) return show(run, {round: chosen}, [], `There is no round ${chosen}.`);
+  const {start_s, end_s, participants} = round;
+  const waits = run.chains.filter(wait => wait.round === chosen);
+  const [seconds, path] = [{}, []];
+  for (const {cause, node, peer, start_s, end_s} of waits) {
+    seconds[cause] = (seconds[cause] ?? 0) + end_s - start_s;
+    path.push([start_s, node], [end_s, cause === "propagation" ? peer : node]);
+  }
+  const columns = {
+    ...TIMES,
+    "Chain of waits": wait => facts.causes[wait.cause].label,
+    Where: ({node, peer}) => (peer ? `${node.name} → ${peer.name}` : node.name),
+    Message: wait => wait.message,
+  };
+  const follow = ({message}) => (message === null ? null : () => chooseMessage(run, message));
+  const parts = [
+    element("h3", [`Round ${chosen}`]),
+    element("p", [`${during(start_s, end_s)}, with ${counted(participants ?? 0, "participant")}.`]),
+    causesTable(cause => seconds[cause], end_s - start_s, {"Shortened by": cause => cause.remedy}),
+    table(waits, columns, follow),
+  ];
+  show(run, {round: chosen}, path, ...parts);
 }

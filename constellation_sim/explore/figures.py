@@ -73,7 +73,7 @@ def _timed(times: Any, handles: dict[str, Any], name: str, **options: Any) -> An
         ],
         desired_num_ticks=5,
     )
-    plot.xaxis.formatter = models.CustomJSTickFormatter(code="return clock(tick)")
+    plot.xaxis.formatter = models.CustomJSTickFormatter(code="return clock(tick, 6)")
     plot.ygrid.visible = False
     cursor = Span(location=0, dimension="height", line_color="#D1242F", line_width=1.5)
     plot.add_layout(cursor)
@@ -119,16 +119,8 @@ def _lanes(times: Any, height: int, handles: dict[str, Any]) -> Any:
     plot.hspan("y", source=borders, color=colours.GREY, alpha=0.6)
     for layer in LAYERS:
         source = _source(handles, layer.label, "left right top bottom")
-        plot.quad(
-            "left",
-            "right",
-            "top",
-            "bottom",
-            source=source,
-            fill_color=layer.colour,
-            fill_alpha=layer.alpha,
-            line_color=None,
-        )
+        look = {"fill_color": layer.colour, "fill_alpha": layer.alpha, "line_color": None}
+        plot.quad("left", "right", "top", "bottom", source=source, **look)
     chosen = _source(handles, "chosen", "x y")
     plot.line("x", "y", source=chosen, color="white", line_width=4, alpha=0.7)
     plot.line("x", "y", source=chosen, color="black", line_width=1.5)
@@ -152,11 +144,11 @@ def _map(handles: dict[str, Any]) -> Any:
     plot.axis.formatter = models.PrintfTickFormatter(format="%s°")
     ends = ("x0", "y0", "x1", "y1")
     links = _source(handles, "open_links", "x0 y0 x1 y1 alpha")
-    plot.segment(*ends, source=links, color="#7C9CBF", alpha="alpha")
+    plot.segment(*ends, source=links, color=colours.CONTACT, alpha="alpha")
     busy = _source(handles, "busy_links", "x0 y0 x1 y1 colour")
     plot.segment(*ends, source=busy, color="colour", line_width=2)
-    nodes = _source(handles, "places", "x y colour marker size held")
-    plot.scatter("x", "y", source=nodes, size="held", fill_color=None, line_color=colours.CHARCOAL)
+    nodes = _source(handles, "places", "x y colour marker size ring")
+    plot.scatter("x", "y", source=nodes, size="ring", fill_color=None, line_color=colours.CHARCOAL)
     plot.scatter(
         "x", "y", source=nodes, size="size", marker="marker", fill_color="colour", line_color=None
     )

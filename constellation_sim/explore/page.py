@@ -7,20 +7,21 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-import jinja2
 from bokeh.document import Document
 from bokeh.embed import components
 from bokeh.events import DocumentReady
 from bokeh.models import CustomJS
 from bokeh.resources import Resources
 
-from constellation_sim.explore.content import content
+from constellation_sim.explore.content import NODE_COLUMNS, content
 from constellation_sim.explore.figures import CURVES, figures, time_range
 from constellation_sim.explore.layers import NODE_COLOURS
 from constellation_sim.reports.critical_path import CAUSES
+from constellation_sim.reports.page import filled
 from constellation_sim.results.folder import Run
 
-_SCRIPTS = ("text.js", "lanes.js", "curves.js", "map.js", "choice.js", "page.js")
+_HERE = Path(__file__).parent
+_SCRIPTS = ("text", "logs", "lanes", "curves", "map", "choice", "page")
 
 
 def page(runs: Sequence[Run]) -> str:
@@ -37,25 +38,23 @@ def page(runs: Sequence[Run]) -> str:
     facts = {
         "runs": [content(run) for run in runs],
         "causes": {name: cause._asdict() for name, cause in CAUSES.items()},
+        "node_columns": NODE_COLUMNS,
         "node_colours": NODE_COLOURS,
         "curves": CURVES,
     }
-    environment = jinja2.Environment(
-        loader=jinja2.FileSystemLoader(Path(__file__).parent),
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
-    )
-    return environment.get_template("explore.html").render(
+    return filled(
+        _HERE / "explore.html",
         runs=runs,
         library=Resources(mode="inline", components=["bokeh"], log_level="warn").render_js(),
         embedding=embedding,
         places=places,
-        facts=_packed(facts),
-        script="\n".join(Path(__file__).with_name(name).read_text("utf-8") for name in _SCRIPTS),
+        facts=facts,
+        packed=_packed(facts),
+        script="\n".join((_HERE / f"{name}.js").read_text("utf-8") for name in _SCRIPTS),
     )
 
 
 def _packed(facts: dict[str, Any]) -> str:
-    """Compressed, which also keeps every name in the logs out of the page's markup."""
+    """Compressed, which also keeps the logs' names from ending the script that holds them."""
     text = json.dumps(facts, separators=(",", ":"), allow_nan=False)
     return base64.b64encode(gzip.compress(text.encode(), compresslevel=6, mtime=0)).decode()

@@ -28,6 +28,7 @@ _MORE_DASHES = ((7, 1.5), (3, 1, 1, 1, 1, 1), (2, 2.5), (7, 1.5, 2.5, 1.5))
 _Mark = TypeVar("_Mark")
 
 UP, DOWN, ACROSS, COMPUTING = VERMILION, BLUE, INDIGO, GREEN
+CONTACT = "#7C9CBF"
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ ends, so the chain is found backwards, from each start to whatever ended at that
 from collections import defaultdict
 from collections.abc import Iterator
 from functools import cached_property
-from itertools import groupby, pairwise, zip_longest
+from itertools import groupby, pairwise
 from typing import NamedTuple
 
 import pandas as pd
@@ -140,12 +140,11 @@ class Chains:
         """A message's time from hop to hop, with the totals by cause that messages.csv has."""
         message = self._messages.at(act["message"])[0]
         number, now, holder = message["message"], act["start_s"], act["first"]
-        hops = self._transfers.where("message", number)
         waits: list[Wait] = []
-        for hop, after in zip_longest(hops, hops[1:]):
+        for hop in self._transfers.where("message", number):
             ends = {"waiting": hop["acquire_s"], "acquisition": hop["start_s"]}
             ends["sending"], holder = hop["end_s"], hop["sender"]
-            if hop["hop"] < (after["hop"] if after else message["hops"] + 1):  # it is across
+            if hop["crosses"]:
                 ends["propagation"], holder = hop["arrival_s"], hop["receiver"]
             for cause, end_s in ends.items():
                 if (end_s := min(end_s, act["end_s"])) > now:
@@ -199,7 +198,7 @@ class Chains:
 
     @cached_property
     def _transfers(self) -> SortedLog:
-        return SortedLog(self._run.transfers, "start_s")
+        return SortedLog(self._run.transfers.assign(crosses=crossings(self._run)), "start_s")
 
     @cached_property
     def _contacts(self) -> SortedLog:
@@ -208,6 +207,13 @@ class Chains:
     @cached_property
     def _outages(self) -> SortedLog:
         return SortedLog(self._run.outages, "end_s")
+
+
+def crossings(run: Run) -> "pd.Series[bool]":
+    """For each transfer, whether it took its message across the hop, and not part of the way."""
+    transfers = run.transfers
+    beyond = transfers["message"].map(run.messages.set_index("message")["hops"]) + 1
+    return transfers["hop"] < transfers.groupby("message")["hop"].shift(-1).fillna(beyond)
 
 
 def _joined(waits: list[Wait]) -> Iterator[Wait]:

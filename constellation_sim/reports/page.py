@@ -30,9 +30,10 @@ class Table:
 
 @dataclass(frozen=True)
 class Link:
+    """A sentence that ends with the name of a file beside the page."""
+
     text: str
     file: str
-    """A file beside the page."""
 
 
 @dataclass(frozen=True)
@@ -58,8 +59,11 @@ class Page:
 
 
 def render(page: Page) -> str:
+    return filled(Path(__file__).with_name("report.html"), page=page)
+
+
+def filled(template: Path, **values: object) -> str:
     environment = jinja2.Environment(
         autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True
     )
-    template = Path(__file__).with_name("report.html").read_text("utf-8")
-    return environment.from_string(template).render(page=page)
+    return environment.from_string(template.read_text("utf-8")).render(values)

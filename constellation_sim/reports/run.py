@@ -6,7 +6,7 @@ from typing import Any
 import pandas as pd
 
 from constellation_sim.reports.mission import mission_headlines, operators_answers, spread_by_fault
-from constellation_sim.reports.page import Page, Picture, Section, Table, render
+from constellation_sim.reports.page import Link, Page, Picture, Section, Table, render
 from constellation_sim.reports.units import (
     counted,
     duration,
@@ -15,7 +15,7 @@ from constellation_sim.reports.units import (
     percent,
     rounded,
 )
-from constellation_sim.reports.waits import explorer, waits
+from constellation_sim.reports.waits import waits
 from constellation_sim.results.folder import Run
 from constellation_sim.run_format import ENDINGS, LATENCY_CAUSES, NO_LABELS
 from learning.scoring.names import SCORES
@@ -37,6 +37,11 @@ CAPTIONS = {
     " it names 80% of the fault's held-out rows for good.",
     "confusion": "The server's final model on the test rows. Each row adds up to 100%.",
 }
+EXPLORER = Link(
+    "To zoom in, follow a message or play the map, run “constellation-sim explore” on this run's"
+    " folder, and then open",
+    "explore.html",
+)
 _MOST_ROWS = 200
 _MOST_NAMES = 10
 
@@ -66,7 +71,7 @@ def run_report(run: Run, images: Mapping[str, bytes]) -> str:
         sections=[
             Section("About the data", summary.get("data_notes") or []),
             Section("The mission", [*picture("spread"), *_mission(run)]),
-            Section("Timeline", [*picture("timeline"), explorer(run)]),
+            Section("Timeline", [*picture("timeline"), EXPLORER]),
             Section("What the run waited for", waits(run)),
             Section("Scores", [*_scores(summary), *picture("confusion")]),
             Section("Network", _network(run)),

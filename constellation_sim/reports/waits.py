@@ -1,23 +1,12 @@
-"""What the report says a run waited for, and where a reader can look closer."""
+"""What the report says a run waited for."""
 
 from constellation_sim.reports.critical_path import CAUSES, Chains, Wait, totals
-from constellation_sim.reports.page import Link, Table
+from constellation_sim.reports.page import Table
 from constellation_sim.reports.units import duration, percent
 from constellation_sim.results.folder import Run
 from constellation_sim.run_format import LATENCY_CAUSES
 
-EXPLORER = "explore.html"
 _MOST_WAITS = 20
-
-
-def explorer(run: Run) -> str | Link:
-    """A link only once there is a page, so that it never leads nowhere."""
-    if (run.folder / EXPLORER).is_file():
-        return Link("Explore this run: zoom in, follow a message, or play the map", EXPLORER)
-    return (
-        "To zoom in, follow a message or play the map, run “constellation-sim explore .” in this"
-        f" folder. It writes {EXPLORER}, and links it here."
-    )
 
 
 def waits(run: Run) -> list[str | Table]:

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from constellation_sim import load_scenario, run_scenario
-from tests.explore.tab import opened_tab
+from tests.browser import opened_tab
 
 # Two rings of four under a low relay, which sees few of them, so many messages take several hops.
 SCENARIO = """

@@ -11,17 +11,16 @@ from constellation_sim.reports.run import run_report
 from tests.manual import ROOT
 
 RELEASED = ROOT / "tests/released"
-LINK = '<a href="explore.html">'
 
 
-def test_the_report_links_to_the_page_once_there_is_one(command):
+def test_the_page_is_where_the_report_s_link_leads_and_no_other_file_changes(command):
     folder = Path(shutil.copytree(RELEASED / "run", "run"))
-    assert LINK not in run_report(open_run(folder), {})
+    (link,) = re.findall('<a href="(.*?)">', run_report(open_run(folder), {}))
     (folder / "report.html").write_text("mine")
+    before = set(folder.glob("[!.]*"))
     assert command("explore", folder).status == 0
-    assert (folder / "explore.html").is_file()
-    assert LINK in (folder / "report.html").read_text("utf-8")
-    assert (folder / "report-kept.html").read_text() == "mine"
+    assert set(folder.glob("[!.]*")) - before == {folder / link}
+    assert (folder / "report.html").read_text() == "mine"
 
 
 def test_the_report_says_what_the_run_waited_for():

@@ -9,7 +9,7 @@ import pytest
 from constellation_sim.plots.run.figures import RUN
 from constellation_sim.reports.run import run_report
 from constellation_sim.results.folder import open_run
-from tests.plots.browser import visit
+from tests.browser import opened_tab
 from tests.plots.made_up import made_up_run
 
 MARKUP = '<script>document.write("ran")</script><img src="missing.png">{{ 6 * 7 }}'
@@ -47,17 +47,15 @@ def test_the_report_holds_the_same_timeline_and_no_markup_from_names(drawn):
 
 
 def test_a_browser_shows_every_figure_and_asks_for_nothing(drawn, tmp_path):
-    seen = visit(drawn[0] / "report.html", tmp_path)
-    assert (seen.requests, seen.scripts) == ([], 0)
-    assert seen.image_widths == [1400] * len(set(RUN.report_figures) - {"spread"})
-    assert seen.text.startswith(f"afdl on {MARKUP}")
-    assert "87.5% accuracy, after moving 18 MB in 4 h" in seen.text[:400]
-
-
-def test_the_browser_check_notices_a_request(tmp_path):
-    (tmp_path / "page.html").write_text('<img src="missing.png">')
-    seen = visit(tmp_path / "page.html", tmp_path / "profile")
-    assert (seen.requests, seen.image_widths) == ([(tmp_path / "missing.png").as_uri()], [0])
+    (tmp_path / "asks.html").write_text('<img src="missing.png">')
+    with opened_tab(tmp_path / "profile") as tab:
+        text, image_widths = tab.read(drawn[0] / "report.html")
+        assert tab.complaints() == []
+        assert tab.read(tmp_path / "asks.html") == ("", [0])
+        assert "Network.requestWillBeSent" in [event["method"] for event in tab.complaints()]
+    assert image_widths == [1400] * len(set(RUN.report_figures) - {"spread"})
+    assert text.startswith(f"afdl on {MARKUP}")
+    assert "87.5% accuracy, after moving 18 MB in 4 h" in text[:400]
 
 
 @pytest.mark.parametrize(

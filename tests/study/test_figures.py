@@ -12,7 +12,7 @@ from constellation_sim.plots.study.figures import STUDY
 from constellation_sim.plots.style import styled
 from constellation_sim.results.csv_files import read_csv, write_csv
 from constellation_sim.results.folder import write_summary
-from tests.plots.browser import visit
+from tests.browser import opened_tab
 from tests.plots.legibility import flaws, texts
 from tests.plots.made_up import made_up_run
 from tests.study.builders import made_up_study
@@ -81,9 +81,10 @@ def test_the_pareto_figures_numbers_name_the_front(study, tmp_path):
 
 def test_the_report_starts_with_the_answer_and_asks_for_nothing(study, tmp_path):
     plot(study.folder, ["report"])
-    seen = visit(study.folder / "report.html", tmp_path)
-    assert (seen.requests, seen.scripts) == ([], 0)
-    assert seen.image_widths == [1400] * len(OF_ANY_STUDY)
-    assert f"_{MARKUP} (fast) is best on validation rows, and reaches 83.0%" in seen.text[:250]
-    assert "The data are synthetic" in seen.text
-    assert "Raw rows travelled under 'Centralised': up to 2,100" in seen.text
+    with opened_tab(tmp_path) as tab:
+        text, image_widths = tab.read(study.folder / "report.html")
+        assert tab.complaints() == []
+    assert image_widths == [1400] * len(OF_ANY_STUDY)
+    assert f"_{MARKUP} (fast) is best on validation rows, and reaches 83.0%" in text[:250]
+    assert "The data are synthetic" in text
+    assert "Raw rows travelled under 'Centralised': up to 2,100" in text

@@ -39,7 +39,7 @@ class Layer:
 # two clients or two relays shares the uploads' stripe, beneath them.
 LAYERS = {
     "other_contact": Layer("Other contact", colours.GREY, 0.1),
-    "contact": Layer("Contact with relay", "#7C9CBF", 0.33),
+    "contact": Layer("Contact with relay", colours.CONTACT, 0.33),
     "outage": Layer("Outage", colours.CHARCOAL, 0.6),
     "acquisition": Layer("Acquisition", colours.PINK, 0.36),
     "down": Layer("Download", colours.DOWN, stripe=2),

@@ -10,8 +10,18 @@ from contextlib import contextmanager
 
 import pytest
 
-from tests.plots.browser import FLAGS, PATIENCE_S
-
+FLAGS = [
+    "--headless",
+    "--disable-gpu",
+    "--disable-quic",
+    "--no-first-run",
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-sync",
+    "--remote-debugging-pipe",
+]
+PATIENCE_S = 300
+LOADED = "new Promise(go => document.readyState == 'complete' ? go() : onload = () => go())"
 FRAMES = "(async () => { for (let n = 0; n < 3; n++) await new Promise(requestAnimationFrame) })()"
 READY = """new Promise((go, fail) => {
     addEventListener("error", event => fail(event.error));
@@ -68,13 +78,26 @@ class Tab:
         message, self._pending = self._pending.split(b"\0", 1)
         return json.loads(message)
 
-    def open(self, page, width=1400, height=900):
+    def _go(self, page):
         self.events.clear()
+        self._address = page.as_uri()
+        self.call("Page.navigate", url=self._address)
+
+    def open(self, page, width=1400, height=900):
         size = {"width": width, "height": height, "deviceScaleFactor": 1, "mobile": False}
         self.call("Emulation.setDeviceMetricsOverride", **size)
-        self.call("Page.navigate", url=page.as_uri())
+        self._go(page)
         self.value(READY)
         self.value(FRAMES)
+
+    def read(self, page):
+        """The text and the images' widths of a page that must have no script."""
+        # The page's own policy would hide a request that should not be there at all.
+        self.call("Page.setBypassCSP", enabled=True)
+        self._go(page)
+        self.value(LOADED)
+        assert self.value("[location.href, document.scripts.length]") == [page.as_uri(), 0]
+        return self.text("body"), self.value("[...document.images].map(i => i.naturalWidth)")
 
     def value(self, expression):
         answer = self.call(
@@ -141,7 +164,8 @@ class Tab:
 
         def is_bad(method, facts):
             if method == "Network.requestWillBeSent":
-                return facts["type"] != "Document" and facts["request"]["url"][:5] != "data:"
+                address = facts["request"]["url"]
+                return address != self._address and not address.startswith("data:")
             level = facts.get("entry", {}).get("level") or facts.get("type")
             return method == "Runtime.exceptionThrown" or level in ("error", "warning")
 
