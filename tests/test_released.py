@@ -12,7 +12,7 @@ from safetensors.torch import load_file, save_file
 
 import constellation_sim as sim
 from constellation_sim.plots.draw import plot
-from constellation_sim.results.folder import claim
+from constellation_sim.results.destination import claim
 from learning.saved import load_weights, read_index
 
 RELEASED = Path(__file__).with_name("released")

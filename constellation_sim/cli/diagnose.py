@@ -61,7 +61,7 @@ def diagnose(
     """
     from constellation_sim.results.csv_files import csv_bytes
     from constellation_sim.results.folder import open_run
-    from constellation_sim.results.staging import export
+    from constellation_sim.results.staging import check_file, export
 
     run = open_run(folder)
     out = out or Path(f"{file.stem}-diagnosis.csv")
@@ -69,7 +69,7 @@ def diagnose(
     for path in (out, alarms_out):
         if path.exists() and file.exists() and path.samefile(file):
             raise InputError(f"{path}: this is the telemetry itself; choose another --out")
-    check_free(out, overwrite)
+    check_file(out, overwrite)
 
     from learning import diagnose as models
 
@@ -135,10 +135,3 @@ def _say_scores(found: "Diagnosis", label: str | None) -> None:
             f"The model has no class for the label of {counted(new, 'row')}. Unknown is right for "
             f"those, and {percent(counts[-1, -1] / new)} got it."
         )
-
-
-def check_free(out: Path, overwrite: bool) -> None:
-    if out.is_dir() or not out.parent.is_dir():
-        raise InputError(f"{out}: name a file, in a folder that exists")
-    if out.exists() and not overwrite:
-        raise InputError(f"{out}: exists; choose another file with --out, or pass --overwrite")

@@ -40,14 +40,13 @@ def export(
     overwrite
         Replace an earlier export there. Any other file gets -kept in its name.
     """
-    from constellation_sim.cli.diagnose import check_free
     from constellation_sim.results import staging
     from constellation_sim.results.folder import open_run
 
     run = open_run(folder)
     if out.suffix.lower() != ".onnx":
         raise InputError(f"{out}: name a file that ends in .onnx")
-    check_free(out, overwrite)
+    staging.check_file(out, overwrite)
 
     from learning.deployed import load_deployed, platforms_of
     from learning.export import description, onnx_bytes, require_onnx

@@ -104,6 +104,8 @@ def _say_results(result: "Study") -> int:
     if result.settings:
         table = brief_table(result)
         say_table([table.header, *table.rows[:MOST_LISTED]], table.text_columns)
+        if (more := len(table.rows) - MOST_LISTED) > 0:
+            say(f"  and {counted(more, 'more row')}, in tables/")
     notes = remarks(result)
     if result.runs["synthetic"].any() and "synthetic" not in " ".join(notes):
         say("The data are synthetic; scores do not predict those in flight.")

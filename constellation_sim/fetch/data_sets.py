@@ -1,7 +1,7 @@
 """Download a public data set, on request only."""
 
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from filelock import FileLock, Timeout
@@ -59,11 +59,12 @@ def _alone(lock: Path) -> Iterator[None]:
         held = FileLock(lock, timeout=0).acquire()
     except Timeout:
         raise InputError(f"{lock.parent}: another fetch is writing here; let it finish") from None
-    try:
-        with held:
+    with held:
+        try:
             yield
-    finally:
-        lock.unlink(missing_ok=True)
+        finally:
+            with suppress(OSError):  # while it is held, or the next holder would lose its lock
+                lock.unlink()
 
 
 def _manifest(name: str, recordings: Sequence[Recording]) -> Derived:

@@ -1,0 +1,1 @@
+"""Satellites and ground stations, and where they are."""

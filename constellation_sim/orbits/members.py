@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from pathlib import Path
 
+from constellation_sim.orbits import element_choice
 from constellation_sim.orbits.clock import as_utc
 from constellation_sim.orbits.elements import (
     Catalogue,
@@ -92,13 +93,13 @@ class Roster:
 
     def _catalogued(self, settings: ElementFile, key: str) -> list[Member]:
         sets = self.catalogues[settings.file].entries
-        chosen = element_files.choose(element_files.one_set_each(sets, self.start), settings, key)
+        chosen = element_choice.choose(element_choice.one_set_each(sets, self.start), settings, key)
         if self.placed:
             limit_days = settings.max_age_days
-            element_files.refuse_stale(chosen, self.start, limit_days, f"{key}.max_age_days")
+            element_choice.refuse_stale(chosen, self.start, limit_days, f"{key}.max_age_days")
         listed = Counter(found.catalogue_number for found in sets)
         numbers = {found.catalogue_number for found in chosen}
-        real_numbers = numbers.difference(element_files.PLACEHOLDER_NUMBERS)
+        real_numbers = numbers.difference(element_choice.PLACEHOLDER_NUMBERS)
         if repeated := sum(listed[number] > 1 for number in real_numbers):
             self._notes.append(
                 f"{settings.file.name} has several element sets for {repeated} of the satellites; "
@@ -109,7 +110,7 @@ class Roster:
                 found.name,
                 found.elements,
                 catalogue_number=found.catalogue_number,
-                age_days=element_files.age_days(found, self.start),
+                age_days=element_choice.age_days(found, self.start),
             )
             for found in chosen
         ]

@@ -10,12 +10,11 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import LogLocator, MaxNLocator, NullLocator
 
 from constellation_sim.plots.colours import GREY, Look, method_look
-from constellation_sim.plots.options import Options
+from constellation_sim.plots.options import Options, check_known
 from constellation_sim.plots.registry import Drawing, NothingToDraw
 from constellation_sim.plots.style import canvas, legend_above, shortened
 from constellation_sim.reports.units import BYTES_PER_MB, rounded
 from constellation_sim.results.folder import Run
-from learning.inputs.errors import InputError
 from learning.scoring.names import SCORES
 from learning.units import HOUR_S
 
@@ -50,8 +49,7 @@ class Curve:
 
 
 def has_score(run: Run, score: str) -> bool:
-    if score not in SCORES:
-        raise InputError(f"`{score}` is not a score; use one of {', '.join(SCORES)}")
+    check_known("score", [score], SCORES)
     return score in run.scores and bool(run.scores[score].notna().any())
 
 

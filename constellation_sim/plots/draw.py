@@ -8,16 +8,15 @@ from typing import Any
 
 from matplotlib.figure import Figure
 
-from constellation_sim.plots.options import FORMATS, Options
+from constellation_sim.plots.options import FORMATS, Options, check_known
 from constellation_sim.plots.registry import FolderKind, NothingToDraw
 from constellation_sim.plots.run.figures import RUN, open_to_draw
 from constellation_sim.plots.style import rendered, styled
 from constellation_sim.results import staging
 from constellation_sim.results.csv_files import csv_bytes
 from constellation_sim.results.folder import Run, SampleReader
-from constellation_sim.results.study_folder import is_study
+from constellation_sim.results.study_folder import is_study, open_study
 from learning.inputs.errors import InputError
-from learning.inputs.names import nearest
 
 REPORT = "report"
 FIGURES = "figures"
@@ -30,7 +29,7 @@ def _opened(folder: Path, read_samples: SampleReader | None = None) -> tuple[Fol
     if is_study(folder):
         from constellation_sim.plots.study.figures import STUDY
 
-        return STUDY, STUDY.open(folder)
+        return STUDY, open_study(folder)
     return RUN, open_to_draw(folder, read_samples)
 
 
@@ -47,7 +46,7 @@ def figure(
     """One figure, to show or to change further. The other keywords are the fields of `Options`."""
     chosen = Options(**options)
     kind, source = _opened(Path(folder), read_samples)
-    _check_known("figure", [name], list(kind.figures))
+    check_known("figure", [name], kind.figures)
     with styled(chosen.style):
         return kind.figures[name](source, chosen).figure
 
@@ -70,8 +69,8 @@ def plot(
     folder, chosen = Path(folder), Options(**options)
     kind, source = _opened(folder, read_samples)
     names, formats = _listed(figures), [name.lower().lstrip(".") for name in _listed(formats)]
-    _check_known("figure", names, [*kind.figures, REPORT])
-    _check_known("format", formats, FORMATS)
+    check_known("figure", names, [*kind.figures, REPORT])
+    check_known("format", formats, FORMATS)
     target = folder / FIGURES if out is None else Path(out)
     if (target / staging.SUMMARY).exists():
         raise InputError(
@@ -129,13 +128,6 @@ def _left_out(kind: FolderKind[Any], run: Run, is_inside: bool) -> Sequence[str]
 
 def _listed(names: Sequence[str]) -> list[str]:
     return [names] if isinstance(names, str) else list(names)
-
-
-def _check_known(what: str, names: Sequence[str], known: Sequence[str]) -> None:
-    for name in names:
-        if name not in known:
-            guess = f" did you mean `{meant}`?" if (meant := nearest(name, known)) else ""
-            raise InputError(f"`{name}` is not a {what};{guess} there are {', '.join(known)}")
 
 
 def _report(kind: FolderKind[Any], source: Any, options: Options) -> tuple[bytes, dict[str, bytes]]:

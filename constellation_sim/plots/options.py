@@ -1,15 +1,23 @@
 """What a user can choose about figures. Imports nothing heavy, so that `--help` stays quick."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 
 from learning.inputs.errors import InputError
+from learning.inputs.names import nearest
 from learning.units import HOUR_S
 
 FORMATS = ("png", "pdf", "svg")
 NARROWEST_IN = 3.0
 WIDEST_IN = 20.0
+
+
+def check_known(what: str, names: Iterable[str], known: Collection[str]) -> None:
+    for name in names:
+        if name not in known:
+            guess = f" did you mean `{meant}`?" if (meant := nearest(name, known)) else ""
+            raise InputError(f"`{name}` is not a {what};{guess} there are {', '.join(known)}")
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Generic, TypeVar
 
 import pandas as pd
@@ -27,7 +26,6 @@ class Drawing:
 
 @dataclass(frozen=True)
 class FolderKind(Generic[Source]):
-    open: Callable[[Path], Source]
     figures: Mapping[str, Callable[[Source, Options], Drawing]]
     """Each figure by name. They are called inside `style.styled`."""
     report_figures: tuple[str, ...]

@@ -22,21 +22,27 @@ def operators_answers(run: Run) -> dict[str, str]:
 
 def mission_headlines(run: Run) -> list[tuple[str, str]]:
     summary = run.summary
-    has_events = summary["event_recall"] is not None
-    waits = [
-        ("detection_delay_s", "until an alarm", has_events),
-        ("fleet_knows_s", "until the fleet knows a new fault", not judged_spread(run).empty),
-    ]
+    waits = {
+        "detection_delay_s": "until an alarm",
+        "fleet_knows_s": "until the fleet knows a new fault",
+    }
     per_day = summary["false_alarms_per_day"]
     return [
         *(
             ("never" if summary[key] is None else duration(summary[key]), label)
-            for key, label, applies in waits
-            if applies
+            for key, label in waits.items()
+            if was_awaited(run, key)
         ),
         *([] if per_day is None else [(rounded(per_day), "false alarms a satellite and day")]),
         (megabytes(summary["bytes_total"]), "moved, on all hops"),
     ]
+
+
+def was_awaited(run: Run, wait: str) -> bool:
+    """A wait is null if it never ended, but also if there was no event, or no fault to learn."""
+    if wait == "fleet_knows_s":
+        return not judged_spread(run).empty
+    return run.summary["event_recall"] is not None
 
 
 def judged_spread(run: Run) -> pd.DataFrame:

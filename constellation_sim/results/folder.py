@@ -1,135 +1,24 @@
-"""The run folder: claiming it, writing it, and reading it back."""
+"""The run folder: writing it, and reading it back."""
 
-import itertools
 import json
 import math
-import re
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from datetime import datetime
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from constellation_sim.results import damage, staging
 from constellation_sim.results.csv_files import read_csv, write_csv
-from constellation_sim.results.ownership import RESULTS, SUMMARY, read_ledger
+from constellation_sim.results.ownership import SUMMARY
 from constellation_sim.run_format import ADDED_COLUMNS, COLUMNS
 from learning.atomic_write import replacing
 from learning.inputs.errors import InputError
 
 FORMAT_VERSION = 1
-DEFAULT_PARENT = Path("runs")
-_LONGEST_NAME = 60
-
-Kind = Literal["results", "contacts"]
-_KINDS = {"results": "a run's results", "contacts": "a contact plan"}
-
-
-@dataclass
-class Claim:
-    staging: Path
-    """Where to write. Its files move to `final` when the block ends without an error."""
-    final: Path
-    """Read it after the block: an interrupted run is set aside rather than replace a result."""
-
-
-@contextmanager
-def claim(out: Path | None, name: str, overwrite: bool, kind: Kind = "results") -> Iterator[Claim]:
-    """Reserve `out`, or a new folder under runs/ that is named after `name`, for one writer.
-
-    `overwrite` replaces only what is of the same kind.
-    """
-    is_new = out is None or not out.exists()
-    folder = _new_folder(DEFAULT_PARENT, name) if out is None else out
-    if folder.exists() and not folder.is_dir():
-        raise InputError(f"{folder}: this is a file; name a folder")
-    try:
-        with staging.locked(folder):
-            staging.settle(folder)
-            _check_free(folder, overwrite, kind)
-            claimed = Claim(folder / staging.STAGING, folder)
-            try:
-                claimed.staging.mkdir()
-                yield claimed
-                _publish(claimed)
-            finally:
-                staging.settle(folder)
-    finally:
-        if is_new:
-            with suppress(OSError):  # which is raised unless the folder is still empty
-                folder.rmdir()
-
-
-def safe_name(name: object) -> str:
-    """Part of a file's name, from text that may hold anything."""
-    return "-".join(re.findall(r"[A-Za-z0-9_]+", str(name)))[:_LONGEST_NAME] or "run"
-
-
-def _new_folder(parent: Path, name: str) -> Path:
-    stem = f"{safe_name(name)}-{datetime.now():%Y%m%d-%H%M%S}"
-    try:
-        parent.mkdir(exist_ok=True)
-        attempts = itertools.count(2)
-        folder = parent / stem
-        while True:
-            with suppress(FileExistsError):
-                folder.mkdir()
-                return folder
-            folder = parent / f"{stem}-{next(attempts)}"
-    except OSError as error:
-        raise InputError(f"{parent}: {error.strerror}; name a folder with --out") from error
-
-
-def _check_free(folder: Path, overwrite: bool, kind: Kind) -> None:
-    if _holds_results(folder):
-        if (found_kind := _kind_of(folder)) != kind:
-            raise InputError(
-                f"{folder}: holds {_KINDS[found_kind]}, which --overwrite does not replace with"
-                f" {_KINDS[kind]}; choose another folder"
-            )
-        if not overwrite:
-            raise InputError(
-                f"{folder}: holds earlier results; choose another folder, or pass --overwrite"
-            )
-    elif found := staging.contents(folder):
-        raise InputError(
-            f"{folder}: holds other files, such as {found[0].name}, which are never overwritten;"
-            " choose a new or empty folder"
-        )
-
-
-def _kind_of(folder: Path) -> Kind:
-    written = read_ledger(folder / RESULTS)
-    return "contacts" if "contacts.csv" in written and SUMMARY not in written else "results"
-
-
-def _holds_results(folder: Path) -> bool:
-    """A copy made with `cp -r run/*` has no ledger, and is known by its summary."""
-    with suppress(InputError):
-        return staging.holds_results(folder) or bool(_parsed_summary(folder))
-    return False
-
-
-def _publish(claimed: Claim) -> None:
-    staging.commit(claimed.staging)
-    earlier = _holds_results(claimed.final) and not _was_interrupted(claimed.final)
-    if earlier and _was_interrupted(claimed.staging):
-        aside = _new_folder(claimed.final, "interrupted")
-        claimed.staging.rename(aside / staging.STAGING)
-        claimed.final = aside
-    staging.settle(claimed.final)
-
-
-def _was_interrupted(folder: Path) -> bool:
-    try:
-        return _parsed_summary(folder).get("stop_reason") == "interrupted"
-    except InputError:
-        return False
 
 
 def write_run(
@@ -162,12 +51,13 @@ def _plain(value: object) -> object:
 
 def read_summary(folder: Path) -> dict[str, Any]:
     """Read summary.json, and refuse a folder that is unfinished, damaged or of a newer version."""
-    summary = _parsed_summary(folder)
+    summary = parsed_summary(folder)
     damage.check_files(folder, summary)
     return summary
 
 
-def _parsed_summary(folder: Path) -> dict[str, Any]:
+def parsed_summary(folder: Path) -> dict[str, Any]:
+    """Without looking at the other files."""
     path = folder / SUMMARY
     if not folder.is_dir():
         raise InputError(f"{folder}: no such folder; name the folder that a run wrote")

@@ -105,6 +105,14 @@ def add_to_results(folder: Path, files: Mapping[str, bytes]) -> None:
         _write(folder / (RESULTS if holds_results(folder) else EXPORTS), files)
 
 
+def check_file(out: Path, overwrite: bool) -> None:
+    """Refuse a file to export before the work that makes it, and not after."""
+    if out.is_dir() or not out.parent.is_dir():
+        raise InputError(f"{out}: name a file, in a folder that exists")
+    if out.exists() and not overwrite:
+        raise InputError(f"{out}: exists; choose another file with --out, or pass --overwrite")
+
+
 def export(folder: Path, files: Mapping[str, bytes], overwrite: bool) -> None:
     """Write files among the user's own. Without `overwrite`, one in the way stops all writing."""
     with locked(folder, _EXPORT_WAIT_S):

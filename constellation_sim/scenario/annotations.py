@@ -66,7 +66,7 @@ def leaves(tree: object, key: Key = ()) -> Iterator[tuple[Key, object]]:
     if isinstance(tree, Mapping):
         for name, value in tree.items():
             yield from leaves(value, (*key, name))
-    elif isinstance(tree, list):
+    elif isinstance(tree, list | tuple):
         for index, value in enumerate(tree):
             yield from leaves(value, (*key, index))
     else:

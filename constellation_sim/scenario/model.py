@@ -2,6 +2,7 @@
 
 import io
 import math
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import datetime
@@ -21,6 +22,8 @@ from learning.inputs.errors import SettingError
 from learning.inputs.settings import Located, resolved
 from learning.units import HOUR_S
 
+_PATH_KEYS = ("file", "labels", "initial_weights", "cache")
+
 
 class Scenario(ScenarioSettings):
     """A constellation, its links and data, and the method that runs on them."""
@@ -36,11 +39,6 @@ class Scenario(ScenarioSettings):
     def horizon_s(self) -> float:
         """`duration_h` in seconds, or infinity if there is none."""
         return math.inf if self.duration_h is None else self.duration_h * HOUR_S
-
-    @property
-    def labelled(self) -> bool:
-        """Whether the data have labels. If not, no method runs, and each client fits its guard."""
-        return getattr(self.data, "labelled", True)
 
     @property
     def method_name(self) -> str:
@@ -69,16 +67,14 @@ class Scenario(ScenarioSettings):
         clients
             How many there are, once the element files are read.
         """
-        draft = self._source()
-        mistakes = [*rules.missing_for_training(draft.tree)]
-        mistakes += rules.in_training(self, set(), clients)
+        mistakes = [*rules.missing_for_training(self), *rules.in_training(self, set(), clients)]
         if mistakes:
-            raise refusal(mistakes, draft.places)
+            raise refusal(mistakes, self._source().places)
 
     @property
     def method_file(self) -> str | None:
         """The chosen method's file as it was written, if the method is the user's own."""
-        return self.methods.get(str(self.method), {}).get("file")
+        return self.method_block.get("file")
 
     @contextmanager
     def explain(self) -> Iterator[None]:
@@ -136,13 +132,22 @@ def _sound_blocks(tree: dict[str, Any], broken: set[str]) -> Scenario:
 
 
 def _plain(value: Any, key: Key) -> Any:
-    """Values that YAML can write. Paths in free-form blocks are told by their key's name."""
+    """Values that YAML can write, with every path absolute."""
     if isinstance(value, dict):
         return {str(name): _plain(item, (*key, name)) for name, item in value.items()}
     if isinstance(value, list | tuple):
         return [_plain(item, key) for item in value]
     if isinstance(value, datetime):
         return value.isoformat()
-    if isinstance(value, Located) and str(key[-1]).endswith(("file", "labels")):
+    if isinstance(value, Located) and _is_path(value, str(key[-1])):
         value = resolved(value)
     return str(value) if isinstance(value, Path | Located) else value
+
+
+def _is_path(text: Located, key: str) -> bool:
+    """For text under `study` or `methods`, which has no type yet.
+
+    Only a user's own code knows the types of its options, so there a file's name must speak.
+    """
+    names_a_file = "." in text and os.path.isfile(text.folder / text)  # noqa: PTH113 (never raises)
+    return names_a_file or key.rpartition(".")[2] in _PATH_KEYS

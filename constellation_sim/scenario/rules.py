@@ -46,13 +46,10 @@ def in_any_scenario(
         yield from _round_sizes(scenario, broken, None)
 
 
-def missing_for_training(tree: Mapping[str, Any]) -> Iterator[Mistake]:
-    if "data" not in tree:
+def missing_for_training(scenario: ScenarioSettings) -> Iterator[Mistake]:
+    if scenario.data is None:
         yield Mistake(("data",), "missing; a run needs it, for example `data: {source: adcs}`")
-    data = tree.get("data")
-    is_table = isinstance(data, Mapping) and data.get("source") == "table"
-    has_no_labels = is_table and not (tree["data"].keys() & {"label", "labels"})
-    if "method" not in tree and not has_no_labels:
+    if scenario.method is None and scenario.labelled:
         yield Mistake(("method",), "missing; add it, or pass --method fedavg or another")
 
 
@@ -172,7 +169,7 @@ def _round_sizes(
     if clients is None and "groups" not in broken:
         sizes = [most_nodes(group) for group in scenario.groups.values() if group.role == "client"]
         clients = sum(filter(None, sizes)) if all(sizes) else None
-    own = scenario.methods.get(str(scenario.method), {})
+    own = scenario.method_block
 
     def setting(name: str) -> tuple[Key, int | None]:
         if type(own.get(name)) is int:

@@ -61,3 +61,13 @@ class ScenarioSettings(NetworkSettings):
     method. It needs the extra `ceiling`."""
     study: StudySettings | None = None
     """The runs that the `study` command makes. `run` ignores it."""
+
+    @property
+    def labelled(self) -> bool:
+        """Whether the data have labels. If not, no method runs, and each client fits its guard."""
+        return getattr(self.data, "labelled", True)
+
+    @property
+    def method_block(self) -> dict[str, Any]:
+        """The chosen method's entry under `methods`."""
+        return self.methods.get(str(self.method), {})

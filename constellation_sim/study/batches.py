@@ -12,7 +12,7 @@ from itertools import count, islice
 from pathlib import Path
 
 from constellation_sim.results import staging
-from constellation_sim.results.folder import claim
+from constellation_sim.results.destination import claim
 from constellation_sim.study.gather import finished_run
 from constellation_sim.study.plan import Planned
 from constellation_sim.study.pool import RunArchive, Submit

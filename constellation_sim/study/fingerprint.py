@@ -10,14 +10,17 @@ from pathlib import Path
 
 import numpy as np
 
+from constellation_sim.results.checksums import checksum
 from constellation_sim.run import input_checksums, prepare
+from constellation_sim.scenario.annotations import leaves
 from constellation_sim.scenario.model import Scenario
 from learning.inputs.code import imported_sources
 from learning.inputs.imports import PACKAGES
-from learning.methods.registry import MethodFile
+from learning.methods.registry import load_method
 
 _LIBRARIES = ("torch", "numpy", "scipy", "pandas", "sgp4", "skyfield", "simpy")
-_DRAWING_ONLY = ("cli", "plots", "reports")
+_BESIDE_RUNS = ("cli", "explore", "fetch", "plots", "reports")
+"""The parts whose code cannot change a result."""
 _DIGEST_LETTERS = 12
 
 
@@ -52,7 +55,7 @@ def software() -> dict[str, str]:
         file.relative_to(root.parent).as_posix(): file.read_text("utf-8")
         for root in roots
         for file in root.rglob("[!.]*.py")
-        if file.relative_to(root).parts[0] not in _DRAWING_ONLY
+        if file.relative_to(root).parts[0] not in _BESIDE_RUNS
     }
     own = f"{_release('constellation-sim')} (code {digest(code)})"
     return {"constellation-sim": own} | {name: _release(name) for name in _LIBRARIES}
@@ -65,14 +68,15 @@ def _release(library: str) -> str:
 
 
 def files(scenario: Scenario) -> dict[str, str]:
-    """A checksum of each input file, and of each of the user's modules that a plug-in imports."""
+    """A checksum of each input file, and of the user's modules and files that plug-ins read."""
     checksums = input_checksums(scenario)
-    method = scenario.methods.get(str(scenario.method), {})
-    plug_ins = [
-        MethodFile.model_validate({"file": method.get("file")}).file,
-        *(platform.file for platform in scenario.platforms.values()),
-        python_source(scenario),
-    ]
+    plug_ins = [*(kind.file for kind in scenario.platforms.values()), python_source(scenario)]
+    if scenario.method_file and scenario.labelled:
+        method = load_method(str(scenario.method), scenario.method_block, scenario.training)
+        plug_ins.append(method.file)
+        for _, value in leaves(method.options.model_dump()):
+            if isinstance(value, Path) and value.is_file():
+                checksums[str(value)] = checksum(value)
     for plug_in in filter(None, plug_ins):
         for file, source in imported_sources(plug_in).items():
             checksums[str(file)] = hashlib.sha256(source).hexdigest()

@@ -7,6 +7,7 @@ from typing import Any
 
 import pandas as pd
 
+from constellation_sim.reports.mission import was_awaited
 from constellation_sim.reports.units import BYTES_PER_MB
 from constellation_sim.results.findings import DONE, FAILED, PENDING, meets_target
 from constellation_sim.results.folder import Run, open_run
@@ -102,20 +103,13 @@ def _results(run: Run, target: Mapping[str, float] | None) -> dict[str, Any]:
     results |= {name: value for name, value in run.summary.items() if name.startswith("ceiling_")}
     for name, figure in MISSION_SCORES.items():
         if name in run.summary:
-            never = figure.null_is_never and run.summary[name] is None and _was_awaited(run, name)
+            never = figure.null_is_never and run.summary[name] is None and was_awaited(run, name)
             results[name] = math.inf if never else run.summary[name]
     for block, pattern in _BLOCKS.items():
         results |= {pattern.format(k): v for k, v in (run.summary.get(block) or {}).items()}
     for score, value in (target or {}).items():
         results |= dict(zip(_TO_TARGET, cost_to_target(run, score, value), strict=True))
     return results
-
-
-def _was_awaited(run: Run, wait: str) -> bool:
-    """A wait is null too if there was nothing to wait for: no event, or no new fault to learn."""
-    if wait == "fleet_knows_s":
-        return bool(run.spread[["labelled_s", "recall"]].notna().all(axis=1).any())
-    return run.summary.get("event_recall") is not None
 
 
 def cost_to_target(run: Run, score: str, value: float) -> tuple[str, float, float]:

@@ -100,8 +100,7 @@ def search_range(scenario: Scenario) -> SearchRange:
         for chosen in _combinations(study):
             halved = _changed(scenario, chosen | {key: min(low + 0.5, high)})
             if halved.method_file:  # only its code knows its options
-                name = str(halved.method)
-                load_method(name, halved.methods[name], halved.training)
+                load_method(str(halved.method), halved.method_block, halved.training)
     except InputError:
         return SearchRange(ends[0], ends[1], True, study.find.scan, study.find.tolerance)
     return SearchRange(low, high, False, study.find.scan, study.find.tolerance)

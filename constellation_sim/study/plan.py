@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 
-from constellation_sim.results.folder import safe_name
+from constellation_sim.results.destination import safe_name
 from constellation_sim.results.labels import CASE
 from constellation_sim.results.study_folder import RUNS
 from constellation_sim.run import prepare
@@ -69,8 +69,7 @@ def plan(scenario: Scenario, points: Iterable[Point], device: str = "cpu") -> li
             files = fingerprint.files(point.scenario)
             if (key := _text(point.scenario, _PREPARED)) not in data:
                 data[key] = _data_by_seed(point, seeds)
-        own = point.scenario.methods.get(str(point.scenario.method), {})
-        options = {name: value for name, value in own.items() if name != "file"}
+        options = {k: v for k, v in point.scenario.method_block.items() if k != "file"}
         shared = fingerprint.digest(
             [software, device, _text(point.scenario, _DECIDING), options, files]
         )

@@ -10,13 +10,9 @@ from constellation_sim.reports.study.tables import study_tables
 from constellation_sim.reports.table_files import write_table
 from constellation_sim.results import staging
 from constellation_sim.results.csv_files import read_csv, write_csv
+from constellation_sim.results.destination import DEFAULT_PARENT, safe_name
 from constellation_sim.results.findings import findings
-from constellation_sim.results.folder import (
-    DEFAULT_PARENT,
-    read_summary,
-    safe_name,
-    write_summary,
-)
+from constellation_sim.results.folder import read_summary, write_summary
 from constellation_sim.results.labels import label
 from constellation_sim.results.study_folder import MARKER, RUNS, Study, open_study
 from constellation_sim.scenario.model import Scenario

@@ -38,9 +38,9 @@ class RunRequest:
     device: str
 
 
-def _outcome(order: bytes, folder: Path) -> RunArchive:
+def _outcome(request: bytes, folder: Path) -> RunArchive:
     try:
-        _run(pickle.loads(order), folder)
+        _run(pickle.loads(request), folder)
         return RunArchive(_zipped(folder))
     except (Exception, SystemExit) as error:
         kind = "" if isinstance(error, InputError) else f"{type(error).__name__}: "
@@ -49,24 +49,24 @@ def _outcome(order: bytes, folder: Path) -> RunArchive:
         shutil.rmtree(folder, ignore_errors=True)
 
 
-def _run(order: RunRequest, folder: Path) -> None:
+def _run(request: RunRequest, folder: Path) -> None:
     from constellation_sim.run import run
     from constellation_sim.study import fingerprint
 
     forget_modules()
-    _check_software(order, _software_at_start())
-    if fingerprint.loaded_data(order.scenario) != order.data:
+    _check_software(request, _software_at_start())
+    if fingerprint.loaded_data(request.scenario) != request.data:
         raise InputError(
-            f"{fingerprint.python_source(order.scenario)}: `load` gave the worker other rows than"
+            f"{fingerprint.python_source(request.scenario)}: `load` gave the worker other rows than"
             " the study began with; draw its random numbers from `seed`, give every machine the"
             " same data, and start the study again"
         )
-    summary = run(order.scenario, folder, workers=1, device=order.device, figures=False).summary
+    summary = run(request.scenario, folder, workers=1, device=request.device, figures=False).summary
     if summary["stop_reason"] == "interrupted":
         raise InputError("its process was interrupted; start the study again")
-    _check_software(order, fingerprint.software())
-    read = fingerprint.files(order.scenario)
-    changed = (order.files.items() ^ read.items()) | (summary["inputs"].items() - read.items())
+    _check_software(request, fingerprint.software())
+    read = fingerprint.files(request.scenario)
+    changed = (request.files.items() ^ read.items()) | (summary["inputs"].items() - read.items())
     for path, _ in sorted(changed):
         raise InputError(
             f"{path}: the worker read another file than the study began with; give every machine"
@@ -82,8 +82,8 @@ def _software_at_start() -> dict[str, str]:
     return software()
 
 
-def _check_software(order: RunRequest, own: dict[str, str]) -> None:
-    for name, planned in order.software.items():
+def _check_software(request: RunRequest, own: dict[str, str]) -> None:
+    for name, planned in request.software.items():
         if own.get(name) != planned:
             raise InputError(
                 f"the worker has {name} {own.get(name)}, and the study {planned}; install one"
@@ -99,10 +99,10 @@ def _zipped(folder: Path) -> bytes:
     return buffer.getvalue()
 
 
-def _listen(pipe: BinaryIO, orders: "SimpleQueue[bytes]", scratch: Path) -> None:
+def _listen(pipe: BinaryIO, requests: "SimpleQueue[bytes]", scratch: Path) -> None:
     with suppress(EOFError, OSError, pickle.UnpicklingError):
         while True:
-            orders.put(pickle.load(pipe))
+            requests.put(pickle.load(pipe))
     shutil.rmtree(scratch, ignore_errors=True)
     os._exit(0)
 
@@ -113,10 +113,10 @@ def _serve() -> None:
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.dup2(2, 1)
     scratch = Path(tempfile.mkdtemp(prefix="constellation-sim-"))
-    orders: SimpleQueue[bytes] = SimpleQueue()
-    threading.Thread(target=_listen, args=(incoming, orders, scratch), daemon=True).start()
+    requests: SimpleQueue[bytes] = SimpleQueue()
+    threading.Thread(target=_listen, args=(incoming, requests, scratch), daemon=True).start()
     while True:
-        outcome = _outcome(orders.get(), scratch / "run")
+        outcome = _outcome(requests.get(), scratch / "run")
         sys.stdout.flush()
         with suppress(BrokenPipeError):
             pickle.dump(outcome, outgoing)

@@ -7,9 +7,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from constellation_sim.orbits.element_choice import choose
 from constellation_sim.orbits.elements import Elements
 from constellation_sim.orbits.formats import element_files
-from constellation_sim.orbits.formats.element_files import choose, read_element_file
+from constellation_sim.orbits.formats.element_files import read_element_file
 from constellation_sim.orbits.settings import ElementFile
 from learning.inputs.errors import InputError, SettingError
 from tests.orbits.builders import OMM, START, constellation, omm_file, tle_lines, with_checksum

@@ -11,7 +11,8 @@ import pandas as pd
 
 from constellation_sim.orbits.constellation import build_constellation
 from constellation_sim.orbits.settings import Group
-from constellation_sim.results.folder import claim, write_run
+from constellation_sim.results.destination import claim
+from constellation_sim.results.folder import write_run
 from constellation_sim.run_format import COLUMNS
 
 START = "2027-01-01T00:00:00Z"

@@ -22,7 +22,8 @@ from constellation_sim.plots.run.traffic import moved_bytes
 from constellation_sim.plots.style import canvas, styled
 from constellation_sim.reports.units import duration, rounded
 from constellation_sim.results.csv_files import read_csv
-from constellation_sim.results.folder import claim, open_run
+from constellation_sim.results.destination import claim
+from constellation_sim.results.folder import open_run
 from constellation_sim.results.staging import contents
 from learning.inputs.errors import InputError
 from learning.methods.registry import BUILT_IN

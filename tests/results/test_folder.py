@@ -15,7 +15,8 @@ import pytest
 
 from constellation_sim.results.checksums import checksum
 from constellation_sim.results.csv_files import write_csv
-from constellation_sim.results.folder import FORMAT_VERSION, claim, open_run, write_run
+from constellation_sim.results.destination import claim
+from constellation_sim.results.folder import FORMAT_VERSION, open_run, write_run
 from constellation_sim.results.staging import STAGING
 from constellation_sim.run_format import COLUMNS
 from learning.inputs.errors import InputError
@@ -180,7 +181,8 @@ def test_a_kill_at_any_step_leaves_one_whole_result_or_none_and_is_repaired(tmp_
 WRITER = """
 import sys
 from pathlib import Path
-from constellation_sim.results.folder import claim, write_run
+from constellation_sim.results.destination import claim
+from constellation_sim.results.folder import write_run
 with claim(Path(sys.argv[1]), "demo", False) as claimed:
     write_run(claimed.staging, {}, {}, "")
     print("matplotlib" in sys.modules, flush=True)

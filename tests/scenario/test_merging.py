@@ -74,6 +74,22 @@ def test_paths_keep_their_folder_in_another_process_and_directory(tmp_path, monk
     assert again.study.vary["data.file"] == (str(tmp_path / "home/other.csv"),)
 
 
+def test_a_written_scenario_has_every_path_absolute_and_no_word_as_a_path(tmp_path):
+    text = """\
+    methods: {mine: {file: mine.py, rates: rates.txt, profile: fast}}
+    study:
+      vary: {platforms.small.initial_weights: [a.pt], data.file: [b.csv]}
+      labels: {data.file: Telemetry}
+    """
+    (tmp_path / "rates.txt").write_text("")
+    written = load_scenario(extending(tmp_path, text)).to_yaml()
+    again = load_scenario(save(tmp_path, written, "again.yaml"))
+    assert again.methods["mine"]["rates"] == str(tmp_path / "rates.txt")
+    assert again.methods["mine"]["profile"] == "fast"
+    assert again.study.vary["platforms.small.initial_weights"] == (str(tmp_path / "a.pt"),)
+    assert again.study.labels == {"data.file": "Telemetry"}
+
+
 def test_set_reaches_blocks_lists_and_names_with_dots(tmp_path):
     path = extending(tmp_path, "platforms:\n  v1.2: {dropout: 0.1}")
     assignments = [

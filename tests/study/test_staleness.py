@@ -33,13 +33,14 @@ def test_the_device_counts(tmp_path):
     assert renamed(planned(scenario), planned(scenario, "cuda")) == {"fedavg", "own"}
 
 
-def test_the_packages_code_counts_apart_from_figures(tmp_path, monkeypatch):
+@pytest.mark.parametrize("part", ["plots", "explore"])
+def test_the_packages_code_counts_apart_from_figures(tmp_path, monkeypatch, part):
     scenario, package = tiny(tmp_path, STUDY), tmp_path / "package"
-    (package / "plots").mkdir(parents=True)
+    (package / part).mkdir(parents=True)
     monkeypatch.setattr(fingerprint, "import_module", lambda _: SimpleNamespace(__path__=[package]))
     (package / "run.py").write_text("RATE = 1")
     before = planned(scenario)
-    (package / "plots" / "style.py").write_text("")
+    (package / part / "style.py").write_text("")
     assert renamed(before, planned(scenario)) == set()
     (package / "run.py").write_text("RATE = 2")
     assert renamed(before, planned(scenario)) == {"fedavg", "own"}
@@ -55,6 +56,16 @@ def test_what_a_method_imports_counts_however_late_or_indirectly(tmp_path):
     (tmp_path / "unrelated.py").write_text("")
     assert renamed(before, planned(scenario)) == set()
     (tmp_path / "parts" / "second.py").write_text("RATE = 2")
+    assert renamed(before, planned(scenario)) == {"own"}
+
+
+def test_a_file_that_a_method_s_option_names_counts(tmp_path):
+    scenario = tiny(tmp_path, STUDY).with_changes({"methods.own.tables": [tmp_path / "rates.txt"]})
+    options = "class Options(Settings):\n    tables: tuple[InputPath, ...]\n"
+    (tmp_path / "own.py").write_text(f"from learning import InputPath, Settings\n{OWN}{options}")
+    (tmp_path / "rates.txt").write_text("1")
+    before = planned(scenario)
+    (tmp_path / "rates.txt").write_text("2")
     assert renamed(before, planned(scenario)) == {"own"}
 
 

@@ -23,7 +23,6 @@ def open_to_draw(folder: Path, read_samples: SampleReader | None = None) -> Run:
 
 
 RUN = FolderKind(
-    open=open_to_draw,
     figures={
         "timeline": timeline,
         "spread": spread,

@@ -9,10 +9,8 @@ from constellation_sim.plots.study.curves import study_accuracy
 from constellation_sim.plots.study.spread import study_spread
 from constellation_sim.plots.study.sweeps import heatmap, sweep
 from constellation_sim.reports.study.report import CAPTIONS, study_report
-from constellation_sim.results.study_folder import open_study
 
 STUDY = FolderKind(
-    open=open_study,
     figures={
         "methods": side_by_side,
         "sweep": sweep,

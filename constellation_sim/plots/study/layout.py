@@ -17,13 +17,12 @@ from constellation_sim.plots.colours import (
     ordered_looks,
     told_apart,
 )
-from constellation_sim.plots.options import Options
+from constellation_sim.plots.options import Options, check_known
 from constellation_sim.plots.registry import NothingToDraw
 from constellation_sim.plots.style import canvas, legend_above, line_in, shortened
 from constellation_sim.results.comparisons import MEASURES, measured
 from constellation_sim.results.labels import as_number, capitalised
 from constellation_sim.results.study_folder import Setting, Study
-from learning.inputs.errors import InputError
 
 LETTERS_PER_INCH = 14
 MOST_CONTENDERS = 20
@@ -56,8 +55,7 @@ def chosen_score(
     study: Study, options: Options, drawable: Collection[str], default: str | None = None
 ) -> str:
     score = options.score or default or study.score
-    if score not in MEASURES:
-        raise InputError(f"`{score}` is not a score; use one of {', '.join(MEASURES)}")
+    check_known("score", [score], MEASURES)
     if score not in drawable:
         raise NothingToDraw(f"this figure cannot show {score}; `sweep` and `heatmap` can")
     if all(measured(setting, score).isna().all() for setting in study.settings):

@@ -14,21 +14,11 @@ from constellation_sim.reports.study.cells import (
 )
 from constellation_sim.reports.study.found import found_sentences
 from constellation_sim.reports.study.ranking import leaders, least, mean_of, merit_score, ranked
-from constellation_sim.reports.units import (
-    BYTES_PER_MB,
-    duration,
-    first_names,
-    megabytes,
-    percent,
-)
+from constellation_sim.reports.units import BYTES_PER_MB, duration, first_names, megabytes, percent
 from constellation_sim.results.comparisons import MEASURES, measured
 from constellation_sim.results.findings import meets_target
 from constellation_sim.results.statistics import CONFIDENCE, TIE_DECIMALS, paired_difference
-from constellation_sim.results.study_folder import (
-    Setting,
-    Study,
-    client_counterpart,
-)
+from constellation_sim.results.study_folder import Setting, Study, client_counterpart
 from learning.scoring.names import MISSION_SCORES
 from learning.units import HOUR_S
 

@@ -2,19 +2,13 @@
 
 from collections.abc import Iterator
 
-from constellation_sim.reports.study.cells import (
-    called,
-)
+from constellation_sim.reports.study.cells import called
 from constellation_sim.reports.study.ranking import mean_of, merit_score
-from constellation_sim.reports.units import (
-    counted,
-)
+from constellation_sim.reports.units import counted
 from constellation_sim.results.findings import DONE, FAILED, PENDING
 from constellation_sim.results.labels import label
 from constellation_sim.results.statistics import TIE_DECIMALS
-from constellation_sim.results.study_folder import (
-    Study,
-)
+from constellation_sim.results.study_folder import Study
 from constellation_sim.run_format import ENDINGS
 from learning.inputs.names import listed
 from learning.scoring.names import MISSION_SCORES

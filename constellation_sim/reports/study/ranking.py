@@ -4,10 +4,7 @@ from collections.abc import Mapping
 
 from constellation_sim.results.comparisons import MEASURES, measured
 from constellation_sim.results.statistics import TIE_DECIMALS
-from constellation_sim.results.study_folder import (
-    Setting,
-    Study,
-)
+from constellation_sim.results.study_folder import Setting, Study
 from learning.scoring.names import MISSION_SCORES
 
 
