@@ -36,10 +36,11 @@ const roundAt = (run, time) => at(time, run.rounds).at(-1);
 
 function describeCurves(run, time) {
   const {round, phase, start_s, end_s} = roundAt(run, time) ?? {};
+  const named = `, ${phase}`.replace(/^, (phase )?/, ", phase ");
   const score = run.scores.findLast(score => score.time_s <= time);
   const scored = ACCURACIES.filter(name => typeof score?.[name] === "number");
   return [
-    round ? `Round ${round}${phase ? `, phase ${phase}` : ""}` : "Outside any round",
+    round ? `Round ${round}${phase ? named : ""}` : "Outside any round",
     round && during(start_s, end_s),
     ...scored.map(name => `${facts.curves[name][0]}: ${percent(score[name])}`),
     `${number(run.moved.findLast(({x}) => x <= time)?.y ?? 0)} MB moved by ${clock(time)}`,

@@ -180,6 +180,7 @@ def test_a_live_mission_shows_who_knows_which_fault(tab, ring, tmp_path):
         | {"labelled_s": 55.0, "known_s": [90.0, np.nan, 60.0], "recall": [0.9, 0.1, 1]},
     }
     logs = {name: pd.DataFrame(columns) for name, columns in tables.items()}
+    logs["rounds"] = ring.rounds.assign(phase=["phase 1", "warm-up", None])
     write_run(folder, logs, ring.summary | {"event_recall": 1.0}, "")
     tab.open(explore([folder]))
     colours = tab.value("facts.node_colours")
@@ -192,3 +193,6 @@ def test_a_live_mission_shows_who_knows_which_fault(tab, ring, tmp_path):
     for label, expected in (("Fault", [10]), ("Alarm", [30]), ("Learns a fault", [60, 90])):
         assert sorted(tab.value(f"{MODELS}[{label!r}].data.left")) == expected
     assert tab.point("lanes", 38, lane(tab, "sat-2") + 0.02).startswith("Alarm on sat-2: unknown")
+    middles_s = ring.rounds[["start_s", "end_s"]].mean(axis=1)
+    titles = [tab.point("curves", time_s, 0.5).partition("\n")[0] for time_s in middles_s]
+    assert titles == ["Round 1, phase 1", "Round 2, phase warm-up", "Round 3"]
