@@ -7,12 +7,12 @@ import numpy as np
 import pandas as pd
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
-from matplotlib.ticker import LogLocator, MaxNLocator, NullLocator
+from matplotlib.ticker import LogLocator, NullLocator
 
 from constellation_sim.plots.colours import GREY, Look, method_look
 from constellation_sim.plots.options import Options, check_known
 from constellation_sim.plots.registry import Drawing, NothingToDraw
-from constellation_sim.plots.style import canvas, legend_above, shortened
+from constellation_sim.plots.style import canvas, legend_above, round_ticks, shortened
 from constellation_sim.reports.units import BYTES_PER_MB, rounded
 from constellation_sim.results.folder import Run
 from learning.scoring.names import SCORES
@@ -131,7 +131,7 @@ def cost_axis(axes: Axes, costs: list[float], *, whole: bool = False) -> bool:
         axes.xaxis.set_minor_locator(NullLocator())
     else:
         axes.set_xlim(0, 1.05 * max(costs))
-        axes.xaxis.set_major_locator(MaxNLocator("auto", steps=[1, 2, 5, 10], integer=whole))
+        axes.xaxis.set_major_locator(round_ticks("auto", integer=whole))
     axes.xaxis.set_major_formatter(lambda value, _: rounded(value))
     return logarithmic
 
@@ -144,7 +144,7 @@ def fit_score_axis(axes: Axes, is_share: bool = True) -> None:
         return
     room = max(0, _LEAST_POINTS - (high - low)) / 2
     axes.set_ylim(max(low - room, -2), min(high + room, 102))
-    axes.yaxis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))
+    axes.yaxis.set_major_locator(round_ticks(6))
 
 
 def draw_curve(

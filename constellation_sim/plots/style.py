@@ -5,7 +5,7 @@ import math
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import matplotlib as mpl
 import matplotlib.style
@@ -16,6 +16,7 @@ from matplotlib.figure import Figure
 from matplotlib.font_manager import FontProperties
 from matplotlib.layout_engine import ConstrainedLayoutEngine
 from matplotlib.textpath import text_to_path
+from matplotlib.ticker import MaxNLocator
 from matplotlib.transforms import Bbox
 
 from constellation_sim.plots.colours import GREY
@@ -96,6 +97,11 @@ def add_text_in(figure: Figure, x_in: float, y_in: float, text: str, **look: Any
 
 def size_in(axes: Axes) -> tuple[float, float]:
     return axes.bbox.width / axes.figure.dpi, axes.bbox.height / axes.figure.dpi
+
+
+def round_ticks(most: int | Literal["auto"], *, integer: bool = False) -> MaxNLocator:
+    """At most so many steps, each of 1, 2 or 5 times a power of ten."""
+    return MaxNLocator(most, steps=[1, 2, 5, 10], integer=integer)
 
 
 def _footnote(runs: Sequence[Run]) -> str:

@@ -11,14 +11,13 @@ import matplotlib as mpl
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
-from matplotlib.ticker import MaxNLocator
 from numpy.typing import NDArray
 
 from constellation_sim.orbits.arrays import Floats
 from constellation_sim.plots.colours import GREY
 from constellation_sim.plots.run.activity import Indices, Spans, is_relay, node_rows
 from constellation_sim.plots.run.lanes import Lanes, assign_lanes, draw_lanes
-from constellation_sim.plots.style import size_in, text_width_in
+from constellation_sim.plots.style import round_ticks, size_in, text_width_in
 from constellation_sim.reports.units import duration, time_unit
 from constellation_sim.results.folder import Run
 from learning.inputs.errors import InputError
@@ -173,9 +172,7 @@ def _label_time(axes: Axes, kept_s: Floats, knots_x: Floats) -> None:
     width_in = size_in(axes)[0]
     total_s = float(np.diff(kept_s).sum())
     unit = time_unit(total_s)
-    grid = MaxNLocator(round(1.8 * width_in), steps=[1, 2, 5, 10]).tick_values(
-        0, total_s / unit.seconds
-    )
+    grid = round_ticks(round(1.8 * width_in)).tick_values(0, total_s / unit.seconds)
     step = grid[1] - grid[0]
     ticks: list[float] = []
     labels: list[str] = []

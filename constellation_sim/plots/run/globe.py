@@ -10,7 +10,6 @@ from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 from matplotlib.patches import Circle
-from matplotlib.ticker import MaxNLocator
 from numpy.typing import NDArray
 
 from constellation_sim.contacts.graph import connected_parts, graph_of
@@ -21,7 +20,7 @@ from constellation_sim.plots import colours
 from constellation_sim.plots.options import Options
 from constellation_sim.plots.registry import Drawing, NothingToDraw
 from constellation_sim.plots.run.activity import is_relay, node_rows
-from constellation_sim.plots.style import canvas, legend_above, shortened, size_in
+from constellation_sim.plots.style import canvas, legend_above, round_ticks, shortened, size_in
 from constellation_sim.reports.units import duration
 from constellation_sim.results.folder import Run
 from learning.inputs.errors import InputError
@@ -61,7 +60,7 @@ def globe(run: Run, options: Options) -> Drawing:
     axes.set_title(f"{duration(time_s)} after the start{_joined(run, fleet, contacts, time_s)}")
     axes.set(xlabel="Across the view (1,000 km)", ylabel="Up the view (1,000 km)")
     for axis in (axes.xaxis, axes.yaxis):
-        axis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))
+        axis.set_major_locator(round_ticks(6))
     legend_above(figure, [key for key, _ in keys], [label for _, label in keys])
 
     def numbers() -> pd.DataFrame:

@@ -6,13 +6,12 @@ import numpy as np
 import pandas as pd
 from matplotlib.artist import Artist
 from matplotlib.collections import LineCollection
-from matplotlib.ticker import MaxNLocator
 
 from constellation_sim.orbits.arrays import Floats
 from constellation_sim.plots.colours import numbered_look
 from constellation_sim.plots.options import Options
 from constellation_sim.plots.registry import Drawing, NothingToDraw
-from constellation_sim.plots.style import canvas, legend_above, shortened
+from constellation_sim.plots.style import canvas, legend_above, round_ticks, shortened
 from constellation_sim.results.folder import Run
 
 _MOST_CLASSES = 40
@@ -54,8 +53,8 @@ def signals(run: Run, options: Options) -> Drawing:
         axes.set_title(
             shortened(title, letters), size=5.5 if letters < 24 else "small", weight="normal", pad=2
         )
-        axes.xaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10], integer=True))
-        axes.yaxis.set_major_locator(MaxNLocator(3, steps=[1, 2, 5, 10]))
+        axes.xaxis.set_major_locator(round_ticks(4, integer=True))
+        axes.yaxis.set_major_locator(round_ticks(3))
         axes.tick_params(labelsize="x-small")
         axes.margins(x=0)
     for axes in panels[len(shown) :]:

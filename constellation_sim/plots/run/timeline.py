@@ -9,7 +9,6 @@ import pandas as pd
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.patches import Polygon
-from matplotlib.ticker import MaxNLocator
 
 from constellation_sim.plots.curves import Curve, run_curves, score_axis_label
 from constellation_sim.plots.options import Options
@@ -25,7 +24,13 @@ from constellation_sim.plots.run.lanes import LAYERS, assign_lanes, draw_lanes
 from constellation_sim.plots.run.marks import MARKS, draw_marks, moments
 from constellation_sim.plots.run.timeline_page import Contents, lay_out
 from constellation_sim.plots.run.traffic import moved_bytes
-from constellation_sim.plots.style import legend_shape, shortened, size_in, text_width_in
+from constellation_sim.plots.style import (
+    legend_shape,
+    round_ticks,
+    shortened,
+    size_in,
+    text_width_in,
+)
 from constellation_sim.reports.units import BYTES_PER_MB, time_unit
 from constellation_sim.results.folder import Run
 from constellation_sim.run_format import DIRECTIONS
@@ -100,9 +105,7 @@ def _time_axis(shared: Sequence[Axes], clock: _Clock) -> None:
     for axes in shared:
         axes.set(xlim=(clock.start / clock.unit, clock.end / clock.unit), xticks=[])
     bins = round(3 + size_in(shared[-1])[0])
-    shared[-1].xaxis.set_major_locator(
-        MaxNLocator(bins, steps=[1, 2, 5, 10], integer=not clock.timed)
-    )
+    shared[-1].xaxis.set_major_locator(round_ticks(bins, integer=not clock.timed))
     shared[-1].xaxis.set_major_formatter(lambda x, _: f"{x:.10g}")
     shared[-1].set_xlabel(clock.label)
 
@@ -147,7 +150,7 @@ def _draw_traffic(axes: Axes, run: Run, clock: _Clock) -> None:
         axes.fill_between(x / clock.unit, below_mb, total_mb, color=colour, alpha=0.55, linewidth=0)
     axes.plot(x / clock.unit, total_mb, color=mpl.rcParams["text.color"], linewidth=0.8)
     axes.set(ylabel="Total sent\n(MB)", ylim=(0, 1.05 * total_mb[-1] or 1))
-    axes.yaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
+    axes.yaxis.set_major_locator(round_ticks(4))
     axes.yaxis.set_major_formatter(lambda mb, _: f"{mb / 1e3:g}k" if mb >= 1e4 else f"{mb:g}")
     axes.grid(axis="y")
 

@@ -11,7 +11,7 @@ from matplotlib.axes import Axes
 from matplotlib.cm import ScalarMappable
 from matplotlib.colors import Normalize
 from matplotlib.lines import Line2D
-from matplotlib.ticker import LogLocator, MaxNLocator, NullLocator
+from matplotlib.ticker import LogLocator, NullLocator
 
 from constellation_sim.plots.colours import CHARCOAL, ORDERED, Look, method_look
 from constellation_sim.plots.curves import fit_score_axis
@@ -27,7 +27,7 @@ from constellation_sim.plots.study.layout import (
     target_lines,
     wrapped,
 )
-from constellation_sim.plots.style import shortened, size_in, text_width_in
+from constellation_sim.plots.style import round_ticks, shortened, size_in, text_width_in
 from constellation_sim.reports.study.cells import NEVER, NONE, number, with_unit
 from constellation_sim.reports.units import rounded
 from constellation_sim.results.comparisons import (
@@ -157,7 +157,7 @@ def _key_axis(axes: Axes, study: Study, key: str) -> dict[str, float]:
         axes.xaxis.set_minor_locator(NullLocator())
     else:
         whole = all(place.is_integer() for place in places.values())
-        axes.xaxis.set_major_locator(MaxNLocator("auto", steps=[1, 2, 5, 10], integer=whole))
+        axes.xaxis.set_major_locator(round_ticks("auto", integer=whole))
     # The axis is in the key's own unit, whose powers of ten are those of the unit shown.
     axes.xaxis.set_major_formatter(lambda value, _: f"{value / size:,.10g}")
     axes.set_xlabel(wrapped(f"{name} ({unit})" if unit else name, width_in))
