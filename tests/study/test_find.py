@@ -1,8 +1,6 @@
 """`find` brackets the value that just meets the target, in few runs, and owns up to doubts."""
 
 import math
-from concurrent.futures import Future
-from contextlib import nullcontext
 
 import numpy as np
 import pytest
@@ -14,7 +12,7 @@ from constellation_sim.cli.study import _say_results
 from constellation_sim.reports.study.answer import answer
 from constellation_sim.reports.study.report import study_report
 from constellation_sim.results.findings import Finding
-from constellation_sim.study import fingerprint, grid, worker
+from constellation_sim.study import grid
 from constellation_sim.study.search import SearchRange
 from learning.inputs.errors import InputError
 from tests.study.builders import ON_ORBITS, finished, made_up_study, tiny
@@ -74,20 +72,6 @@ def test_a_value_whose_runs_failed_is_neither_end_of_the_bracket():
     finding = searched(RATES, lambda value: None if 2 < value < 20 else value >= 3)
     assert finding.missed <= 2 < 20 <= finding.found
     assert finding.undecided
-
-
-@pytest.fixture
-def in_this_process(tmp_path, monkeypatch):
-    """Starting a worker takes longer than these runs do."""
-
-    def submit(order):
-        future = Future()
-        future.set_result(worker._outcome(order, tmp_path / "scratch"))
-        return future
-
-    monkeypatch.setattr("constellation_sim.study.study.local_pool", lambda *_: nullcontext(submit))
-    monkeypatch.setattr(fingerprint, "software", dict)
-    monkeypatch.setattr(worker, "_software_at_start", dict)
 
 
 @pytest.mark.usefixtures("in_this_process")

@@ -105,6 +105,7 @@ def test_a_narrower_study_replaces_tables_but_deletes_no_run(done, tmp_path):
     assert (finished(out), (out / "notes.txt").read_text()) == (finished(done[2].folder), "mine")
 
 
+@pytest.mark.usefixtures("in_this_process")
 def test_a_damaged_run_is_made_again_and_what_was_in_it_is_kept(done, tmp_path):
     out = shutil.copytree(done[2].folder, tmp_path / "out")
     cut, emptied = (out / folder for folder in done[2].runs["folder"][:2])
@@ -166,6 +167,7 @@ def test_a_worker_refuses_another_version_or_file(done):
 
 
 @pytest.mark.parametrize("stop", [signal.SIGKILL, signal.SIGINT], ids=lambda stop: stop.name)
+@pytest.mark.usefixtures("in_this_process")
 def test_a_stopped_study_goes_on_and_repeats_no_finished_run(done, home, tmp_path, stop):
     out = tmp_path / "out"
     words = command(home / "tiny.yaml", "--out", out, "--workers", 1)
@@ -267,6 +269,7 @@ def test_a_lost_scheduler_leaves_the_earlier_results(done, tmp_path, monkeypatch
 
 
 @pytest.mark.parametrize(("judged", "rate"), [("server_accuracy", 1e-9), ("client_accuracy", 0.02)])
+@pytest.mark.usefixtures("in_this_process")
 def test_tune_follows_the_models_that_are_judged(tmp_path, judged, rate):
     # The clients' rate cannot change this method's server, so there the first value is taken.
     block = f"{{tune: {{training.learning_rate: [1.0e-9, 0.02]}}, target: {{{judged}: 0.6}}}}"
@@ -275,6 +278,7 @@ def test_tune_follows_the_models_that_are_judged(tmp_path, judged, rate):
     assert runs["training.learning_rate"][runs["chosen"]].tolist() == [rate]
 
 
+@pytest.mark.usefixtures("in_this_process")
 def test_tune_is_not_swayed_by_test_scores(tmp_path):
     scenario = tiny(tmp_path, "study: {tune: {training.learning_rate: [1.0e-9, 0.02]}}")
     untrained = run_study(scenario, tmp_path / "out", workers=1, figures=False).runs["folder"][0]
@@ -285,6 +289,7 @@ def test_tune_is_not_swayed_by_test_scores(tmp_path):
     assert runs["chosen"].tolist() == [False, True]
 
 
+@pytest.mark.usefixtures("in_this_process")
 def test_a_method_is_listed_with_its_own_part_of_tuned_methods_blocks(tmp_path):
     block = "{vary: {method: [fedavg, fedprox]}, tune: {methods: [{}, {fedprox: {mu: 0.5}}]}}"
     study = run_study(tiny(tmp_path, f"study: {block}"), tmp_path / "out", workers=1, figures=False)

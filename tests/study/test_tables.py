@@ -266,5 +266,5 @@ def test_runs_csv_cannot_lead_out_of_the_folder(tmp_path):
 
 def test_the_terminal_says_how_many_settings_it_leaves_out(tmp_path, capsys):
     scores = {(f"case {n}", "fedavg"): [0.5] for n in range(42)}
-    _say_results(made_up_study(tmp_path, scores))
+    _say_results(made_up_study(tmp_path, scores, synthetic=False))
     assert "and 2 more rows, in tables/" in capsys.readouterr().out

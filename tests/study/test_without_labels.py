@@ -7,6 +7,7 @@ from tests.study.builders import tiny
 
 
 @pytest.mark.parametrize("method", ["null", "fedavg"])
+@pytest.mark.usefixtures("in_this_process")
 def test_its_method_is_called_guard_as_in_a_single_run(command, tmp_path, method):
     tiny(tmp_path, "study: {seeds: 1}")
     path = tmp_path / "tiny.yaml"
