@@ -22,7 +22,8 @@ def write(folder: Path, file: Path) -> None:
         # The fourth byte counts the axes. Their lengths follow, and then the values.
         content = gzip.decompress((folder / name).read_bytes())
         shape = np.frombuffer(content, ">u4", count=content[3], offset=4)
-        arrays[key] = np.frombuffer(content, np.uint8, offset=4 + shape.nbytes).reshape(shape)
+        values = np.frombuffer(content, np.uint8, offset=4 + shape.nbytes)
+        arrays[key] = values.reshape(shape.tolist())
     with file.open("wb") as stream:
         np.savez_compressed(stream, **arrays)  # type: ignore[arg-type]
 

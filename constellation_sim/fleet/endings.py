@@ -29,7 +29,7 @@ Fates = Mapping[Host, Fate]
 
 
 def judge(world: World, fates: Fates) -> Ending:
-    relays = {host: fate for host, fate in fates.items() if isinstance(host, RelayHost)}
+    relays: Fates = {host: fate for host, fate in fates.items() if isinstance(host, RelayHost)}
     clients = {host: fate for host, fate in fates.items() if host not in relays}
     if why := _abandoned(relays, clients):
         return Ending("stalled", why)

@@ -109,7 +109,7 @@ def _active_nodes(run: Run, start_s: float, end_s: float) -> Indices:
         rows.append(holders[counts])
         times_s.append(transfers["start_s"].to_numpy(float)[counts])
     in_order = np.concatenate(rows)[np.argsort(np.concatenate(times_s), kind="stable")]
-    return in_order[np.sort(np.unique(in_order, return_index=True)[1])]
+    return np.asarray(pd.unique(in_order), np.intp)
 
 
 def kept_stretches(work: Spans, start_s: float, end_s: float, most_cuts: int) -> Floats:
