@@ -58,7 +58,7 @@ def drawn(
     count = len(named)
     if choice.fraction is not None:
         count = math.floor(choice.fraction * count + 0.5)
-    return sorted(named[place].index for place in random.permutation(len(named))[:count])
+    return sorted(named[place].index for place in random.permutation(len(named))[:count].tolist())
 
 
 def _refuse_strangers(

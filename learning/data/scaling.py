@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import compress
+from typing import cast
 
 import numpy as np
 
@@ -62,7 +63,8 @@ def scaled_dataset(
     for name in dict.fromkeys(client.platform for client in clients):
         raw = platforms[name]
         own = {place: client for place, client in enumerate(clients) if client.platform == name}
-        channels, training, fitted = raw.channels, [c.train.x for c in own.values()], None
+        training: list[Raw] = [client.train.x for client in own.values()]
+        channels, fitted = raw.channels, None
         if recipe:
             fitted = features[name] = Features.fit(recipe, channels, training)
             channels, training = fitted.channels, [fitted.apply(part) for part in training]
@@ -85,7 +87,7 @@ def scaled_dataset(
         for (place, client), x in zip(own.items(), training, strict=True):
             scaled_clients[place] = replace(
                 client,
-                train=_scale(replace(client.train, x=x), None, scaler),
+                train=_scale(replace(client.train, x=cast("Float32s", x)), None, scaler),
                 validation=_scale(client.validation, fitted, scaler),
             )
     saved = {name: own.model_dump(mode="json") for name, own in features.items()}

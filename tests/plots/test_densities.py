@@ -56,5 +56,5 @@ def test_a_warmer_satellite_stands_apart(tmp_path):
     drawn = sim.figure(run, "densities", width_in=3.5)
     assert {"All classes", "leak", "normal", "sat-0", "sat-1"} <= set(texts(drawn))
     assert not flaws(drawn)
-    peaks = [line.get_xdata()[np.argmax(line.get_ydata())] for line in drawn.axes[0].lines]
+    peaks = [line.get_xdata()[np.argmax(line.get_ydata())] for line in drawn.axes[0].lines[::4]]
     assert peaks == pytest.approx(means.to_numpy(), abs=0.1)

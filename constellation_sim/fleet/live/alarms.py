@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from constellation_sim.orbits.arrays import Floats
 from learning.data.dataset import Ints
@@ -29,7 +30,7 @@ class AnswerLog:
 
     rows: int = 0
     normal_rows: int = 0
-    _parts: list[tuple[Ints, Floats, Ints, Ints]] = field(default_factory=list)
+    _parts: list[tuple[Ints, Floats, Ints, NDArray[np.bool_]]] = field(default_factory=list)
 
     def add(self, time_s: Floats, answers: Ints, truth: Ints, normal: int) -> None:
         odd = np.flatnonzero(answers != normal)

@@ -19,12 +19,12 @@ _MOST_CLASSES = 11
 _BINS = 50
 _TAIL = 0.005
 """The share of a panel's values that may lie beyond each end of its axis."""
-_MARKS = {"Mean": "--", "Mean ± standard deviation": ":"}
 
 
 def density_table(samples: pd.DataFrame) -> pd.DataFrame:
     """Each node's histogram of `value`, on shared bins, with its mean and standard deviation."""
-    edges = np.histogram_bin_edges([], _BINS, tuple(samples["value"].quantile([_TAIL, 1 - _TAIL])))
+    low, high = samples["value"].quantile([_TAIL, 1 - _TAIL])
+    edges = np.histogram_bin_edges([], _BINS, (low, high))
     return pd.concat(
         pd.DataFrame(
             {
@@ -58,17 +58,12 @@ def densities(run: Run, options: Options) -> Drawing:
         axes = figure.add_subplot(lines, columns, place)
         for node, curve in table.groupby("node", sort=False):
             look = looks[node]
-            style = {"color": look.colour, "marker": look.marker, "markersize": 3, "linewidth": 0.9}
-            axes.plot("value", "density", data=curve, markevery=10, **style)
+            line = curve["value"], curve["density"], f"{look.marker}-"
+            axes.plot(*line, color=look.colour, linewidth=0.9, markersize=3, markevery=10)
             mean, deviation = curve[["mean", "standard_deviation"]].iloc[0]
-            axes.vlines(
-                [mean, mean - deviation, mean + deviation],
-                0,
-                table["density"].max(),
-                colors=look.colour,
-                linestyles=["dashed", "dotted", "dotted"],
-                linewidth=0.6,
-            )
+            axes.axvline(mean, color=look.colour, linestyle="--", linewidth=0.6)
+            for value in (mean - deviation, mean + deviation):
+                axes.axvline(value, color=look.colour, linestyle=":", linewidth=0.6)
         axes.set_title(shortened(name, 18), size="small", weight="normal", pad=2)
         axes.set_xlim(table["value"].min(), table["value"].max())
         axes.set_ylim(bottom=0)
@@ -79,6 +74,7 @@ def densities(run: Run, options: Options) -> Drawing:
             axes.set_xlabel("Scaled value (no unit)")
     figure.supylabel("Probability density", size="medium")
     keys = [Line2D([], [], color=look.colour, marker=look.marker) for look in looks.values()]
-    keys += [Line2D([], [], color=CHARCOAL, linestyle=dashes) for dashes in _MARKS.values()]
-    legend_above(figure, keys, [*map(shortened, looks), *_MARKS])
+    keys.append(Line2D([], [], color=CHARCOAL, linestyle="--"))
+    keys.append(Line2D([], [], color=CHARCOAL, linestyle=":"))
+    legend_above(figure, keys, [*map(shortened, looks), "Mean", "Mean ± standard deviation"])
     return Drawing(figure, lambda: pd.concat(t.assign(**{"class": name}) for name, t in tables))

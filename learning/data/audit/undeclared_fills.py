@@ -50,7 +50,7 @@ def refuse_fills(
         spread = np.sqrt(((sample - mean) ** 2).sum(axis=0, where=inner) / inner.sum(axis=0))
         is_far = (np.abs(ends - mean) > OTHER_GAP * spread) & (spread > 0)
         is_customary = _is_customary(ends)
-        for end, place in np.argwhere(is_customary | is_far):
+        for end, place in np.argwhere(is_customary | is_far).tolist():
             values, name = x[:, place].astype(np.float64), channels[place]
             if is_customary[end, place]:
                 filled = _is_customary(values)

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import compress
+from typing import cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,7 +11,7 @@ from numpy.typing import NDArray
 from learning.data.audit.copies import repeat_notes
 from learning.data.audit.twins import twin_caveats
 from learning.data.cuts import groups, thin
-from learning.data.dataset import ClientData, Dataset, Holder, Ints, Labelled, Raw
+from learning.data.dataset import ClientData, Dataset, Float32s, Holder, Ints, Labelled, Raw
 from learning.data.features import Recipe
 from learning.data.scaling import RawPlatform, scaled_dataset
 from learning.data.settings import SourceSettings
@@ -64,7 +65,8 @@ def assemble(
             most = round(settings.rows_per_client * share)
             rows = rows[thin(placed.y[rows], most, stream(seed, "thin", *purpose))]
         condition = None if placed.condition is None else placed.condition[rows]
-        return Labelled(placed.values(rows, platform), renumbered[placed.y[rows]], condition)
+        raw = cast("Float32s", placed.values(rows, platform))  # as it is once scaled
+        return Labelled(raw, renumbered[placed.y[rows]], condition)
 
     parts = groups(placed.part, len(Part))
     train, validation = (

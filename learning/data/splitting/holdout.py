@@ -28,7 +28,7 @@ class HeldOut:
 
     def notes(self, y: Ints, part: NDArray[np.int8], classes: Sequence[str]) -> Iterator[str]:
         yield f"The test rows are {self.description}."
-        if len(untested := np.setdiff1d(y[part == Part.TRAIN], y[part == Part.TEST])):
+        if untested := np.setdiff1d(y[part == Part.TRAIN], y[part == Part.TEST]).tolist():
             yield f"The test rows hold no row of {listed(classes[label] for label in untested)}."
 
     def parts(self, rows: Ints, unit: Ints, original: Ints | None) -> NDArray[np.int8]:
@@ -90,7 +90,7 @@ def check_held_out(
 ) -> None:
     """Refuse test rows that leave a class nothing to learn from, or that hold no new fault."""
     tested, others = (np.unique(y[rows]) for rows in (part == Part.TEST, part < Part.TEST))
-    if len(unlearnt := np.setdiff1d(tested, others)):
+    if unlearnt := np.setdiff1d(tested, others).tolist():
         raise SettingError(
             test.key,
             f"the test rows, {test.description}, hold all rows of "

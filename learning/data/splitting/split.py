@@ -175,4 +175,4 @@ def episode_strata(unit: Ints, y: Ints, classes: int, normal: int | None) -> Int
     by_rarity = np.argsort(spread, kind="stable")
     rarest = np.full(unit.max() + 1, classes)
     np.minimum.at(rarest, pair_unit, np.argsort(by_rarity)[pair_class])
-    return by_rarity.take(rarest[unit])
+    return np.asarray(by_rarity.take(rarest[unit]))

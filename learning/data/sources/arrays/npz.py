@@ -141,7 +141,7 @@ def _labels(arrays: dict[str, Array], rows: str, name: str, path: Path) -> NDArr
             f"{path}: {quoted(name)} runs from {numbers.min()} to {numbers.max()}, but 'classes' "
             f"has {len(classes)} names; count them from 0"
         )
-    return classes[numbers]
+    return np.asarray(classes[numbers])
 
 
 def _text(values: Array) -> NDArray[np.str_]:

@@ -186,13 +186,17 @@ def _read_mat(path: Path, variables: Sequence[str]) -> list[NDArray[np.generic]]
 
 def _only_signal(arrays: Mapping[str, NDArray[np.generic]], path: Path) -> str:
     """The one array that is no logical mask. Those within structs count if there is no other."""
-    names = [name for name, array in arrays.items() if array.dtype != np.uint8 or array.max() > 1]
+    names = [name for name, array in arrays.items() if not _is_mask(array)]
     names = [name for name in names if name.isidentifier()] or names
     if len(names) != 1:
         raise InputError(
             f"{path}: holds {len(names)} signals ({listed(names)}); name one as the `variable`"
         )
     return names[0]
+
+
+def _is_mask(array: NDArray[np.generic]) -> bool:
+    return array.dtype == np.uint8 and int(array.max().item()) <= 1
 
 
 def _read_npy(path: Path) -> NDArray[np.generic]:

@@ -67,17 +67,17 @@ def load(
         notes.append(f"Left out as copies of other recordings: {listed(copies)}.")
     split = _unassigned(settings, joined, slot_cell)
     for cell, slots in enumerate(groups(slot_cell)):
-        label, condition = divmod(cell, len(conditions))
-        if in_use[label] and condition in tested:
+        label, place = divmod(cell, len(conditions))
+        if in_use[label] and place in tested:
             split.part[slots] = Part.TEST
         elif len(slots) and in_use[label]:
-            assigned = shares[:, label] * own_classes[:, label] * own_conditions[:, condition]
+            assigned = shares[:, label] * own_classes[:, label] * own_conditions[:, place]
             _assign(split, cell, slots, assigned, not tested, stream(seed, "split", cell))
     held = np.unique(slot_cell[split.part == Part.TRAIN] // len(conditions))
 
     starts, slot = _window_starts(settings, joined, split)
-    cell, part, client = slot_cell[slot], split.part[slot], split.client[slot]
-    y, condition = np.divmod(cell, len(conditions))
+    part, client = split.part[slot], split.client[slot]
+    y, condition = np.divmod(slot_cell[slot], len(conditions))
     if tested:
         description = f"the windows of {listed(conditions[place] for place in tested)}"
         test = HeldOut(part == Part.TEST, "data.test_conditions", description)

@@ -91,7 +91,7 @@ def _columns(
 
 
 def _platforms_of(file: InputFile, holders: Sequence[Holder]) -> list[str]:
-    present = range(len(holders)) if file.client is None else np.unique(file.client)
+    present = range(len(holders)) if file.client is None else np.unique(file.client).tolist()
     return list(dict.fromkeys(holders[index].platform for index in present))
 
 

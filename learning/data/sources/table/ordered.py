@@ -35,7 +35,7 @@ class OrderedRows:
         """These rows, as if the tables had no others, nor their classes."""
         present, y = np.unique(self.y[rows], return_inverse=True)
         client, time, episode = at(self.client, rows), at(self.time, rows), at(self.episode, rows)
-        classes = [self.classes[label] for label in present]
+        classes = [self.classes[label] for label in present.tolist()]
         normal = present.tolist().index(self.normal) if self.normal in present.tolist() else None
         return OrderedRows(self.order[rows], client, time, episode, y, classes, normal, self.notes)
 
