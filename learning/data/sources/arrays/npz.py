@@ -141,9 +141,9 @@ def _labels(arrays: dict[str, Array], rows: str, name: str, path: Path) -> NDArr
             f"{path}: {quoted(name)} runs from {numbers.min()} to {numbers.max()}, but 'classes' "
             f"has {len(classes)} names; count them from 0"
         )
-    return np.asarray(classes[numbers])
+    return classes[numbers]
 
 
 def _text(values: Array) -> NDArray[np.str_]:
     text = np.strings.decode(values, "utf-8", "replace") if values.dtype.kind == "S" else values
-    return np.strings.strip(text.astype(str))
+    return np.asarray(np.strings.strip(text.astype(str)))
