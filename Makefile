@@ -5,16 +5,21 @@ INSTALL := $(BIN)/pip install --constraint constraints.txt
 # first tries the CPU build from here. `make demo TORCH_INDEX=` leaves that out.
 TORCH_INDEX ?= https://download.pytorch.org/whl/cpu
 
-.PHONY: demo test benchmark gpu
+.PHONY: demo test docs benchmark gpu
 
 demo: .venv/runnable
 	$(BIN)/constellation-sim run quickstart
 
-test: .venv/installed
+test: .venv/installed docs
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/pytest -n auto --maxprocesses 4
+
+docs: .venv/installed
+	rm -rf build/manual
+	$(BIN)/python -m sphinx --quiet --fail-on-warning --conf-dir docs . build/manual
+	@echo "The manual is at build/manual/index.html"
 
 benchmark: .venv/installed
 	$(BIN)/python -m tests.benchmarks.compare $(ROWS)
@@ -35,5 +40,5 @@ $(BIN)/pip:
 	touch $@
 
 .venv/installed: pyproject.toml constraints.txt | $(BIN)/pip
-	$(INSTALL) --editable ".[test]"
+	$(INSTALL) --editable ".[docs,test]"
 	touch .venv/runnable $@

@@ -262,7 +262,7 @@ class Plan(Protocol):
         Returns
         -------
         networkx.DiGraph
-            Its nodes are `Peer`s, and its edges the links.
+            Each node is a `Peer`, and the edges are the links.
         """
 
 

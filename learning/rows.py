@@ -35,7 +35,7 @@ class Rows:
     Parameters
     ----------
     x
-        [rows, *shape]: scaled float32, or unscaled uint8. `inputs` gives either flat and scaled.
+        `[rows, *shape]`: scaled float32, or unscaled uint8. `inputs` gives either flat and scaled.
     y
         [rows], the labels.
     columns

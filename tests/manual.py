@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 ROOT = Path(__file__).parents[1]
-_BLOCK = re.compile(r"^(?:<!-- file: (\S+) -->\n)?```(\w*)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
+_BLOCK = re.compile(r"(?ms)^(?:Save this as `(\S+)`:\n\n)?```(\w*)\n(.*?)^```$")
 
 
 class Block(NamedTuple):
@@ -16,11 +16,16 @@ class Block(NamedTuple):
 
 
 def pages():
-    return sorted([ROOT / "README.md", *(ROOT / "docs").rglob("*.md")])
+    return sorted([*ROOT.glob("*.md"), *(ROOT / "docs").rglob("*.md")])
 
 
 def blocks(page):
     return [Block(*found) for found in _BLOCK.findall((ROOT / page).read_text("utf-8"))]
+
+
+def commands(text):
+    """The lines of a shell block, each whole and without its prompt."""
+    return [line.removeprefix("$ ") for line in text.replace("\\\n", "").splitlines() if line]
 
 
 def save_files(page, folder):
