@@ -16,8 +16,7 @@ exclude_patterns = [".*", "build", "data", "runs", "docs/site"]
 myst_enable_extensions = ["html_image"]
 myst_heading_anchors = 4
 highlight_language = "none"
-# Names such as --set and "quoted keys" must stay as they are typed.
-smartquotes = False
+smartquotes_action = "D"  # Only dashes: quotes must stay as Python reads them.
 
 default_role = "literal"
 add_module_names = False
@@ -48,6 +47,13 @@ def skip_boilerplate(app, kind, name, member, skip, options):
     return True if is_field or name.startswith("model_") else None
 
 
+def keep_colons(app, kind, name, member, options, lines):
+    """Napoleon takes all before a property's first colon for its type, so give it an empty one."""
+    if kind in ("property", "attribute", "data") and lines:
+        lines[0] = f": {lines[0]}"
+
+
 def setup(app):
+    app.connect("autodoc-process-docstring", keep_colons, priority=100)
     app.connect("autodoc-skip-member", skip_boilerplate)
     app.connect("source-read", add_navigation)

@@ -34,6 +34,15 @@ SMALLER = {
     "run": SMALL,
     "study": [*SMALL, "--set=study.seeds=1", "--workers=1", "--no-figures"],
 }
+SHORT_MISSION = [
+    "--set=duration_h=2",
+    "--set=groups.sat.walker={planes: 2, per_plane: 2}",
+    "--set=data.faults_per_client=[5, 6]",
+    "--set=data.events=[{node: sat-0, fault: wheel_1_friction, start_h: 0.5}]",
+    "--set=data.new_faults=[wheel_1_friction]",
+    "--set=methods.centralized.least_steps=20",
+    "--set=methods.afdl.relay_steps=20",
+]
 LEFT_TO_THE_READER = re.compile(r"\b[A-Z]+\b|\.\{")
 """A word in capitals, or braces for the shell to expand."""
 
@@ -89,6 +98,8 @@ def test_the_blocks_run(page, command):
                 assert program == "constellation-sim", "run it in an `sh` block, or add to NOT_RUN"
                 if arguments[0] == "diagnose":
                     write_telemetry(*arguments[1:3])
+                if {"live-mission", "study-mission"} & {*arguments}:
+                    arguments += SHORT_MISSION
                 succeed(*arguments, *SMALLER.get(arguments[0], ()))
 
 
