@@ -111,8 +111,8 @@ def _heading(key: str) -> str:
 
 def _tag(model: Schema) -> str:
     """The key and value that select a model, such as `source: table`."""
-    tags = (f"{key}: {v['const']}" for key, v in model["properties"].items() if "const" in v)
-    return "".join(f" with `{tag}`" for tag in tags)
+    fixed = {key: value.get("const") for key, value in model["properties"].items()}
+    return "".join(f" with `{key}: {tag}`" for key, tag in fixed.items() if isinstance(tag, str))
 
 
 def _table(properties: Schema, model: Schema) -> str:
