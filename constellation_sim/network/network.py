@@ -58,7 +58,9 @@ class CommunicationNetwork:
             constellation, {} if ideal else settings.power, timers, availability
         )
         self._computers = Computers(timers, availability, self._batteries)
-        contact_graph = ContactGraph(nodes, self.plan, settings, availability.ended)
+        contact_graph = ContactGraph(
+            nodes, self.plan, settings, availability.ended, lambda: timers.now
+        )
         router = Router(contact_graph)
         self.lookahead_s = contact_graph.lookahead_s
         self.passes = Passes(contact_graph)

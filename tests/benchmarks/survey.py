@@ -164,10 +164,10 @@ def _export(bench, units):
 
 
 FEATURES = {
-    "live mission, hours": (_scaled("run", "flight.yaml", "duration_h"), 36),
+    "live mission, hours": (_scaled("run", "flight.yaml", "duration_h"), 9),
     "gossip, planes of 22": (_scaled("run", "programs.yaml", "groups__sat__walker__planes"), 6),
     "corruption, rounds": (_scaled("run", "corrupted.yaml", "training__rounds"), 40),
-    "history, rows a client": (_scaled("run", "history.yaml", "data__rows_per_client"), 1_000),
+    "history, rows a client": (_scaled("run", "history.yaml", "data__rows_per_client"), 300),
     "spectra, samples a file": (_spectra, 480_000),
     "check, planes of 22": (_scaled("check", "shell.yaml", "groups__sat__walker__planes"), 7),
     "explore, rounds": (_explore, 40),

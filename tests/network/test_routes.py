@@ -10,6 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from constellation_sim.network.routing import routes
+from constellation_sim.network.routing.contact_graph import ContactGraph
 from tests.network.drawn import LIGHT_KM_S, access, bench, link, stretches
 
 CLIENTS = ["c1", "c2", "c3", "c4"]
@@ -181,3 +182,14 @@ def test_a_detour_that_waits_is_dropped_when_the_outage_ends():
     net = routed(windows, outages={"reboot": {"nodes": ["c2"], "duration_h": 0.01}})
     net.send("c1", "r", 1000)
     assert stretches(net.run(), "receiver", "end_s") == [("c2", 37), ("r", 38)]
+
+
+def test_a_growing_contact_graph_forgets_only_the_contacts_that_are_over():
+    spans = [(0, 100), (200, 12_000), (12_500, 12_600), (30_000, 30_100)]
+    net, now_s = bench(access(*spans), horizon_s=HORIZON_S), 0
+    graph = ContactGraph(net.nodes, net.network.plan, net.settings, now_s=lambda: now_s)
+    for now_s, kept in ((0, [(0, 100), (200, 10_800)]), (11_000, spans[1:3]), (30_000, spans[3:])):
+        graph.cover(now_s)
+        [edge] = graph.between(0, 1)
+        assert [(each.start_s, each.end_s) for each in edge.contacts] == kept
+        assert edge.reach_s == edge.back.reach_s == [end_s for _, end_s in kept]

@@ -97,9 +97,13 @@ class ContactGraph:
         plan: ContactPlan | None,
         settings: NetworkSettings,
         ended: Barred = lambda _: False,
+        now_s: Callable[[], float] = lambda: 0.0,
     ) -> None:
-        """`ended` says whether a failure for good has made a contact useless."""
-        self.nodes, self.plan, self._ended = nodes, plan, ended
+        """`ended` says whether a failure for good has made a contact useless.
+
+        Contacts that ended before `now_s` may be forgotten: a large fleet has a million a day.
+        """
+        self.nodes, self.plan, self._ended, self._now_s = nodes, plan, ended, now_s
         self.site = sites(nodes)
         self.known_s = 0.0 if plan else math.inf
         self.horizon_s = plan.horizon_s if plan else math.inf
@@ -194,6 +198,8 @@ class ContactGraph:
                 edge.contacts.append(contact)
         for edge in changed:
             edge.index_ends(bisect_left(edge.reach_s, before_s))
+            past = bisect_left(edge.reach_s, self._now_s())
+            del edge.contacts[:past], edge.reach_s[:past]
 
     def _edge(self, contact: Contact) -> Edge:
         a, b = self.site[contact.a], self.site[contact.b]
