@@ -19,6 +19,7 @@ from learning.inputs.tables import spelled
 from learning.saved import read_index
 from learning.scoring.alarms import streaks
 from learning.scoring.scores import Counts, confusion_of
+from learning.training.processor import tuned_processor
 
 NO_ANSWER = -2
 """The label of a row with a gap."""
@@ -81,7 +82,8 @@ def diagnose(
     model = load_deployed(models_folder, index, node, name, network_file, seed, guarded=guard)
     whole = np.isfinite(raw).all(axis=1)
     x = torch.from_numpy(model.platform.scaler.apply(raw if whole.all() else raw[whole]))
-    found = final_answers(model.weights, model.guard, x, model.platform.channels, index.spares)
+    with tuned_processor():  # on a busy machine, PyTorch's threads mostly wait for each other
+        found = final_answers(model.weights, model.guard, x, model.platform.channels, index.spares)
     if not found.confidence.isfinite().all():
         raise InputError(f"{model.file}: is damaged: its outputs are not finite; {RESTORE}")
     labels, confidence = np.full(len(raw), NO_ANSWER), np.full(len(raw), np.nan, np.float32)
