@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from typing import NamedTuple
 
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -211,5 +212,7 @@ def balanced_accuracy(logits: Tensor, labels: Tensor) -> float | None:
     """
     if not len(labels):
         return None
-    correct = (logits.argmax(1) == labels).float().unsqueeze(1)
-    return float(ClassMeans.of(labels, correct).means.mean())
+    # NumPy finds the largest of a short row several times as fast as PyTorch.
+    true, answers = labels.numpy(force=True), logits.float().numpy(force=True).argmax(1)
+    rows, right = np.bincount(true), np.bincount(true, answers == true)
+    return float(torch.from_numpy(right[rows > 0] / rows[rows > 0]).float().mean())

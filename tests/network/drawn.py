@@ -27,7 +27,7 @@ class StillNodes:
             for index, name in enumerate(names)
         )
         self.places_km = [places_km.get(name, 0.0) for name in names]
-        self.shadows_s = shadows_s
+        self.shadows_s, self.dead_s = shadows_s, {}
 
     def range_km(self, a, b, time_s):
         return abs(self.places_km[a] - self.places_km[b])
@@ -43,7 +43,8 @@ class StillNodes:
         return lit
 
     def dead_from_s(self, index, horizon_s):
-        return math.inf
+        dead_s = self.dead_s.get(self.nodes[index].name, math.inf)
+        return dead_s if dead_s < horizon_s else math.inf
 
 
 class DrawnPlan:

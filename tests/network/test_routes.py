@@ -193,3 +193,12 @@ def test_a_growing_contact_graph_forgets_only_the_contacts_that_are_over():
         [edge] = graph.between(0, 1)
         assert [(each.start_s, each.end_s) for each in edge.contacts] == kept
         assert edge.reach_s == edge.back.reach_s == [end_s for _, end_s in kept]
+
+
+@pytest.mark.parametrize(("dead_s", "planned_s"), [(5000, 10_800), (math.inf, HORIZON_S)])
+def test_no_route_is_sought_beyond_the_decay_of_its_destination(dead_s, planned_s):
+    net = bench(access((0, 100)), horizon_s=HORIZON_S)
+    net.network.plan.constellation.dead_s["c"] = dead_s
+    net.send("r", "c", 1000, at_s=200)
+    assert net.run().messages["fate"].tolist() == ["unreachable"]
+    assert net.network.plan.known_s == pytest.approx(planned_s, abs=200)

@@ -156,6 +156,11 @@ class ContactGraph:
             edge.contacts[:] = [each for each in edge.contacts if not self._ended(each)]
             edge.index_ends(0)
 
+    def knows_all_of(self, site: int) -> bool:
+        """Whether it decays within the known plan, so that no later contact can reach it."""
+        assert self.plan
+        return self.plan.constellation.dead_from_s(site, self.known_s) < math.inf
+
     def cover(self, time_s: float) -> None:
         """Know the plan beyond `time_s`, or up to the horizon."""
         if self.known_s <= time_s and self.known_s < self.horizon_s:

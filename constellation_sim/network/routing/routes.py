@@ -54,6 +54,8 @@ class Router:
             route = self._search(request, limit_s).route(request.destination)
             if route is not None or contact_graph.known_s >= min(limit_s, contact_graph.horizon_s):
                 return route
+            if contact_graph.knows_all_of(request.destination):
+                return None
             contact_graph.cover(contact_graph.known_s)
 
     def forget(self) -> None:
