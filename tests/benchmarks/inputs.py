@@ -152,8 +152,8 @@ extends: tiny.yaml
 groups: {sat: {walker: {planes: 2, per_plane: 3}}}
 training: {rounds: 3, clients_per_round: 4}
 study:
-  target: {within_h: 12}
-  find: {smallest: links.access.rate_mbps, between: [0.0001, 0.1], scan: 3, tolerance: 0.5}
+  target: {server_accuracy: 0.01, within_h: 12}
+  find: {smallest: links.access.rate_mbps, between: [0.00001, 0.1], scan: 3, tolerance: 0.5}
 """,
     "study": """
 extends: tiny.yaml
