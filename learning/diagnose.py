@@ -109,7 +109,8 @@ def _alarms(
         return None
     order = np.argsort(where[PLACE].to_numpy())
     odd = np.flatnonzero(labels[order] != normal)
-    where, labels = where.iloc[order[odd]], labels[order[odd]]
+    chosen = order[odd]
+    where, labels = where.iloc[chosen], labels[chosen]
     series = pd.factorize(where[SERIES])[0] if SERIES in where else np.zeros_like(odd)
     breaks = (np.diff(odd) > 1) | (np.diff(series) != 0)
     first, raised, last, label = np.array([*streaks(labels, breaks)], int).reshape(-1, 4).T

@@ -67,7 +67,8 @@ class Telemetry:
             lone = np.zeros(x.size, bool)
             lone[first[counts == 1]] = True
             x = x[lone.reshape(x.shape).any(1)]
-            marks.append(np.asfortranarray(x[x[:, 0].argsort()]))
+            order = x[:, 0].argsort()
+            marks.append(np.asfortranarray(x[order]))
         return marks
 
     @cached_property

@@ -73,7 +73,8 @@ def find_planes(orbits: MeanOrbits) -> Ints:
     for one in np.argsort(-crowds, kind="stable").tolist():
         if founder[one] < 0:
             members = companions(one)
-            founder[members[founder[members] < 0]] = founder[one] = one
+            is_free = founder[members] < 0
+            founder[members[is_free]] = founder[one] = one
     founders, plane = np.unique(founder, return_inverse=True)
     rank = np.argsort(np.argsort(orbits.raan_deg[founders], kind="stable"))
     return rank[plane]

@@ -17,7 +17,8 @@ DRAWS_FOR_FEW_UNITS = 16
 
 def run_starts(values: NDArray[np.generic]) -> Ints:
     """Where each run of equal values begins."""
-    return np.flatnonzero(np.concatenate([[len(values) > 0], values[1:] != values[:-1]]))
+    changes = values[1:] != values[:-1]
+    return np.flatnonzero(np.concatenate([[len(values) > 0], changes]))
 
 
 def run_lengths(values: NDArray[np.generic]) -> Ints:

@@ -216,7 +216,8 @@ def table_moments(
     by_block = np.argsort(block, kind="stable")
     for own in np.split(by_block, np.flatnonzero(np.diff(block[by_block])) + 1):
         if len(own):
-            first = max(0, wanted[own].min() - samples + 1)
-            series = x[order[first : wanted[own].max() + 1]].take(columns, axis=1).astype(float)
-            found[own] = moments(series, wanted[own] - first, depth[wanted[own]], samples)
+            rows = wanted[own]
+            first = max(0, rows.min() - samples + 1)
+            series = x[order[first : rows.max() + 1]].take(columns, axis=1).astype(float)
+            found[own] = moments(series, rows - first, depth[rows], samples)
     return found

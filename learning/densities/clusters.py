@@ -66,7 +66,8 @@ def _gaussians(sums: Array) -> tuple[Array, Array, Array]:
     rows, width = sums[..., 0], sums.shape[-1] // 2
     moments = sums[..., 1:] / rows[..., None]
     mean = moments[..., :width]
-    return rows, mean, np.maximum(moments[..., width:] - np.square(mean), VARIANCE_FLOOR)
+    variance = moments[..., width:] - np.square(mean)
+    return rows, mean, np.maximum(variance, VARIANCE_FLOOR)
 
 
 def _cut(x: Array, sums: Array, least: int) -> tuple[float, list[Ints]]:

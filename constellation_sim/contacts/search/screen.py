@@ -99,10 +99,12 @@ class PairSearch:
         # With a shut step before and after, runs of open steps have both a start and an end.
         is_open = np.zeros((len(level) + 1, len(codes)), dtype=bool)
         np.logical_and(within[:-1], within[1:], out=is_open[1:-1])
-        samples, pairs = np.divmod(np.flatnonzero(is_open[1:] != is_open[:-1]), len(codes))
+        turns = is_open[1:] != is_open[:-1]
+        samples, pairs = np.divmod(np.flatnonzero(turns), len(codes))
         changes = np.sort(Spans.moments(codes[pairs], samples * STEP_MS))
         open_runs = Spans(changes[::2], changes[1::2])
 
-        steps, pairs = np.divmod(np.flatnonzero((near[:-1] | near[1:]) > is_open[1:-1]), len(codes))
+        may_hide = (near[:-1] | near[1:]) > is_open[1:-1]
+        steps, pairs = np.divmod(np.flatnonzero(may_hide), len(codes))
         unsure = np.stack([a[pairs], b[pairs], steps, codes[pairs]])
         return Spans.join([open_runs, *refiner.interpolate(unsure)])

@@ -55,7 +55,8 @@ class Sight:
             too_low = np.minimum(a.low_km, b.low_km) <= self._grazing_radius_km
         inner = np.where(too_low, NEVER, inner)
         if (reach_km := self.link.max_range_km) is not None:
-            nearest_km = np.maximum(np.maximum(a.low_km - b.high_km, b.low_km - a.high_km), 0)
+            apart_km = np.maximum(a.low_km - b.high_km, b.low_km - a.high_km)
+            nearest_km = np.maximum(apart_km, 0)
             furthest_km = np.maximum(a.high_km - b.low_km, b.high_km - a.low_km)
             outer = np.maximum(outer, _cosine_at(reach_km, nearest_km, a.low_km * b.low_km))
             inner = np.maximum(inner, _cosine_at(reach_km, furthest_km, a.high_km * b.high_km))

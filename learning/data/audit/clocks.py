@@ -34,7 +34,9 @@ def is_numbering(column: Raw, timeline: Timeline) -> bool:
         return False
     # The largest few thousand values stand for all.
     top = max(2, len(surveyed) * SAMPLED_ROWS // len(timeline.y))
-    steps = np.diff(np.sort(column[column > surveyed[-min(top, len(surveyed))]]))
+    lowest = surveyed[-min(top, len(surveyed))]
+    largest = column.compress(column > lowest)
+    steps = np.diff(np.sort(largest))
     if len(steps) < FEWEST_VALUES:
         return False
     step = np.median(steps)
@@ -69,7 +71,8 @@ def tells_by_time(column: Raw, timeline: Timeline) -> bool:
 
 def _runs_on(levels: Raw, timeline: Timeline) -> bool:
     """Whether the levels move one way from beginning to end, unlike a drift from an onset."""
-    returns, ticks = sorted([np.sum(levels[1:] > levels[:-1]), np.sum(levels[1:] < levels[:-1])])
+    later, earlier = levels[1:], levels[:-1]
+    returns, ticks = sorted([np.sum(later > earlier), np.sum(later < earlier)])
     if returns > min(len(timeline.runs) / RUNS_FOR_A_RETURN, (1 - NEARLY_ALL) * (ticks + returns)):
         return False
     moves = np.abs(levels[2:] - levels[:-2])

@@ -139,7 +139,8 @@ def bridged_events(y: Ints, series: Ints, normal: int | None) -> tuple[Ints, int
         while True:
             event = np.concatenate([[0], np.cumsum(~joined)])
             rows = np.bincount(event, last - first)[event]
-            short = same & (gap <= DROPOUT_SHARE_OF_EVENT * np.minimum(rows[1:], rows[:-1]))
+            shorter = np.minimum(rows[1:], rows[:-1])
+            short = same & (gap <= DROPOUT_SHARE_OF_EVENT * shorter)
             if not (short & ~joined).any():
                 break
             joined |= short

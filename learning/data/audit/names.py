@@ -56,7 +56,8 @@ def _belies_its_name(cells: pd.Series) -> bool:
     """Whether many values go up and down, and are neither serial numbers nor a calendar's."""
     values = cells.to_numpy(np.float64, na_value=np.nan)
     values = values[np.isfinite(values)]
-    rises, falls = np.sum(values[1:] > values[:-1]), np.sum(values[1:] < values[:-1])
+    later, earlier = values[1:], values[:-1]
+    rises, falls = np.sum(later > earlier), np.sum(later < earlier)
     if min(rises, falls) <= FEWEST_TURNS * (rises + falls):
         return False
     levels = len(np.unique(values))

@@ -66,7 +66,7 @@ def draw_hardware(design: Design, satellites: int, rng: np.random.Generator) -> 
 
     def near(value: ArrayLike, share: float, *shape: int) -> Float32s:
         factors = rng.uniform(1 - share, 1 + share, (*shape, satellites))
-        return np.asarray(np.multiply(value, factors), np.float32)
+        return np.asarray(np.asarray(value, float) * factors, np.float32)
 
     def error(deviation: float, *shape: int) -> Float32s:
         return deviation * rng.standard_normal((*shape, satellites), dtype=np.float32)

@@ -53,8 +53,10 @@ def label_stream(
     events = sorted(_events(series, y), key=lambda own: (time_s[own[0]], client[own[0]]))
     seen = Counter[tuple[int, int]]()
     for own in events:
-        if is_new[y[own[0]]] and not is_withheld[own[0]]:
-            kind = y[own[0]], platform[client[own[0]]]
+        first = int(own[0])
+        label, holder = int(y[first]), int(client[first])
+        if is_new[label] and not is_withheld[first]:
+            kind = label, int(platform[holder])
             seen[kind] += 1
             is_withheld[own] |= seen[kind] % EVENTS_FOR_A_TEST == 2
         kept = slice(None, None, rule.thinning)
