@@ -10,10 +10,10 @@ import pandas as pd
 import simpy
 
 from constellation_sim.fleet.assembly import Setup, assemble
+from constellation_sim.fleet.endings import NO_ROUTE
 from constellation_sim.fleet.journal import Journal
 from constellation_sim.fleet.live.flight import Flight
 from constellation_sim.fleet.live.report import MissionLog
-from constellation_sim.fleet.programs import NO_ROUTE
 from constellation_sim.fleet.progress import EndedError, Ending, Progress
 from constellation_sim.fleet.relay import RelayHost
 from constellation_sim.fleet.steps import ClientState
@@ -113,7 +113,7 @@ class Simulation:
         return Rehearsal(ending, self._env.now, journal, messages, self._world.observer.server)
 
     def _play(self, after_each_event: Callable[[], None]) -> Ending:
-        self._programs.start()
+        self._programs.start(self._setup.dataset.ready_s)
         while self._result is None:
             self._trainer.memory.look()
             self._advance()

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 import simpy
 
+from constellation_sim.contacts.plan import Windows
 from constellation_sim.network.network import CommunicationNetwork
 from constellation_sim.network.settings import NetworkSettings
 from constellation_sim.orbits.nodes import NodeRecord
@@ -26,7 +27,7 @@ class StillNodes:
             for index, name in enumerate(names)
         )
         self.places_km = [places_km.get(name, 0.0) for name in names]
-        self.shadows_s = shadows_s
+        self.shadows_s, self.dead_s = shadows_s, {}
 
     def range_km(self, a, b, time_s):
         return abs(self.places_km[a] - self.places_km[b])
@@ -42,7 +43,8 @@ class StillNodes:
         return lit
 
     def dead_from_s(self, index, horizon_s):
-        return math.inf
+        dead_s = self.dead_s.get(self.nodes[index].name, math.inf)
+        return dead_s if dead_s < horizon_s else math.inf
 
 
 class DrawnPlan:
@@ -57,6 +59,7 @@ class DrawnPlan:
             [(list(links).index(link), index[a], index[b], *span) for link, a, b, *span in windows],
             dtype=float,
         ).reshape(-1, 5)
+        self.rows = self.rows[self.rows[:, 3].argsort(kind="stable")]
 
     def extend(self, until_s):
         self.known_s = max(self.known_s, min(until_s, self.horizon_s))
@@ -64,7 +67,7 @@ class DrawnPlan:
     def known(self):
         link, a, b, start_s, end_s = self.rows[self.rows[:, 3] < self.known_s].T
         open_s = self.horizon_s if self.known_s == self.horizon_s else math.inf
-        return SimpleNamespace(
+        return Windows(
             link=link.astype(int),
             a=a.astype(int),
             b=b.astype(int),
