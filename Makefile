@@ -5,7 +5,7 @@ INSTALL := $(BIN)/pip install --constraint constraints.txt
 # first tries the CPU build from here. `make demo TORCH_INDEX=` leaves that out.
 TORCH_INDEX ?= https://download.pytorch.org/whl/cpu
 
-.PHONY: demo test docs benchmark gpu
+.PHONY: demo test docs results results-page benchmark gpu
 
 demo: .venv/runnable
 	$(BIN)/constellation-sim run quickstart
@@ -20,6 +20,12 @@ docs: .venv/installed
 	rm -rf build/manual
 	$(BIN)/python -m sphinx --quiet --fail-on-warning --conf-dir docs . build/manual
 	@echo "The manual is at build/manual/index.html"
+
+results: .venv/installed
+	$(BIN)/python -m results.remake $(ARGS)
+
+results-page: .venv/installed
+	$(BIN)/python -m results.publish
 
 benchmark: .venv/installed
 	$(BIN)/python -m tests.benchmarks.compare $(ROWS)

@@ -1,4 +1,4 @@
-"""The main findings as charts: a mark at each mean, and a line from the lowest seed to the highest."""
+"""The main findings as charts: a mark at each mean, and a line across the seeds."""
 
 import math
 from collections.abc import Callable, Mapping, Sequence

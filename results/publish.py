@@ -41,7 +41,12 @@ def pages() -> dict[Path, str]:
         keep_trailing_newline=True,
     )
     environment.globals |= {"claim": claim, "stored": stored, "coded": coded}
-    environment.globals |= {"charts": charts, "search": search, "studies": studies, "inputs": inputs}
+    environment.globals |= {
+        "charts": charts,
+        "search": search,
+        "studies": studies,
+        "inputs": inputs,
+    }
     environment.globals["made"] = [n for n in studies.STUDIES if (FILES / f"{n}.csv").exists()]
     environment.filters["merged"] = operator.or_
     environment.filters["digits"] = lambda value: Figure([value])

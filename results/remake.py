@@ -27,9 +27,7 @@ from results.stored import FILES, image
 from results.studies import BEARINGS, STUDIES
 
 
-def remake(
-    *names: str, device: Literal["cpu", "cuda"] = "cpu", workers: int | None = None
-) -> None:
+def remake(*names: str, device: Literal["cpu", "cuda"] = "cpu", workers: int | None = None) -> None:
     """Write results/files/NAME.csv and NAME.json anew. Finished runs are not made again.
 
     Parameters
