@@ -52,8 +52,7 @@ def chart(
         axes.set_yticks(range(len(rows)), rows.values())
         axes.tick_params(axis="y", length=0)
         axes.grid(axis="x")
-    row_of_axes[0].set_title(title).set_in_layout(False)
-    row_of_axes[-1].set_title(" ")  # room for the title, which may be wider than its panel
+    row_of_axes[0].set_title(title)
     if len(series) > 1:
         looks = map(numbered_look, range(len(series)))
         marks = [Line2D([], [], color=look.colour, marker=look.marker, ls="") for look in looks]

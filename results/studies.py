@@ -1,7 +1,8 @@
 """What is run: each study's rows. A study has one result file."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import constellation_sim as cs
@@ -109,7 +110,7 @@ def opssat() -> Iterator[Row]:
 
 
 def plant_row(method: str, case: str) -> Row:
-    changes = {"method": method, "data.file": str(inputs.PLANT)}
+    changes: Changes = {"method": method, "data.file": str(inputs.PLANT)}
     changes |= {"data.history": 10} if case == "history" else {}
     return Row({"method": method, "case": case}, str(HERE / "plant.yaml"), changes, ladders(method))
 
@@ -207,23 +208,23 @@ def fedsat() -> Iterator[Row]:
             yield Row({"method": method, "case": case}, "fedsat-paper", changes)
 
 
-STUDIES = {
-    "search": lambda: map(searched, METHODS),
-    "afdl-small": lambda: afdl_paper(SMALL),
+STUDIES: dict[str, Callable[[], Iterator[Row]]] = {
+    "search": partial(map, searched, METHODS),
+    "afdl-small": partial(afdl_paper, SMALL),
     "history": history,
     "mission": mission,
     "spectra": spectra,
-    "cwru": lambda: bearings("cwru"),
+    "cwru": partial(bearings, "cwru"),
     "in-plane": in_plane,
     "regions": regions,
-    "corruption": lambda: corruption("study-corruption", {}),
+    "corruption": partial(corruption, "study-corruption", {}),
     "hostile": hostile,
     "opssat": opssat,
     "plant": plant,
     "links": links,
     "fedsat": fedsat,
-    "uestc": lambda: bearings("uestc"),
+    "uestc": partial(bearings, "uestc"),
     "plant-mission": plant_mission,
-    "cwru-corruption": lambda: corruption("cwru-corruption", BEARINGS["cwru"]),
-    "afdl-paper": lambda: afdl_paper({}),
+    "cwru-corruption": partial(corruption, "cwru-corruption", BEARINGS["cwru"]),
+    "afdl-paper": partial(afdl_paper, {}),
 }
