@@ -4,9 +4,10 @@ Every array ends in an axis of episodes, so that one NumPy call steps thousands 
 """
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 
 from learning.data.dataset import Float32s, Ints
 from learning.data.sources.adcs.design import ARCSEC, DEGREE, RPM, Design
@@ -64,9 +65,9 @@ class Flight:
 def draw_hardware(design: Design, satellites: int, rng: np.random.Generator) -> Hardware:
     """Healthy satellites, each with its own inertia and calibration errors."""
 
-    def near(value: ArrayLike, share: float, *shape: int) -> Float32s:
+    def near(value: float | NDArray[np.number[Any]], share: float, *shape: int) -> Float32s:
         factors = rng.uniform(1 - share, 1 + share, (*shape, satellites))
-        return np.asarray(np.multiply(value, factors), np.float32)
+        return np.asarray(value * factors, np.float32)
 
     def error(deviation: float, *shape: int) -> Float32s:
         return deviation * rng.standard_normal((*shape, satellites), dtype=np.float32)
