@@ -120,6 +120,27 @@ def test_without_an_archive_the_first_normal_rows_stand_in_and_no_fault_does(tmp
     assert any("until hour 3.8" in note for note in dataset.notes)
 
 
+@pytest.mark.parametrize("first_minute", [-29, 0, 300])
+def test_a_satellite_that_joins_late_starts_with_no_rows_and_holds_up_nobody(
+    tmp_path, first_minute
+):
+    table = mission()
+    joins = START + timedelta(minutes=first_minute)
+    dataset = load(tmp_path, table[(table.sat == "sat-0") | (table.time >= joins)])
+    assert dataset.ready_s == 0
+    assert [len(client.train) > 0 for client in dataset.clients] == [True, False]
+    assert streamed(dataset.live)[1].time_s.tolist() == [
+        *range(max(first_minute, 0) * 60, 720 * 60, 60)
+    ]
+    assert any("'sat-1' begin(s) with no training row" in note for note in dataset.notes)
+    assert not any("have a gap" in note for note in dataset.notes)
+
+
+def test_an_archive_that_is_held_out_scales_nothing(tmp_path):
+    table = mission([]).assign(fault="normal").query("sat == 'sat-0' or time >= @START")
+    assert load(tmp_path, table, test_clients="sat-0").ready_s == (199 + 30) * 60
+
+
 def test_rows_arrive_only_after_a_stated_start_that_the_dates_run_past(tmp_path):
     table = mission([])
     assert load(tmp_path, table).live.events(1e9) == []

@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 
 from constellation_sim.fleet.live.alarms import AnswerLog, corrected_f_half
 from learning import Compute, SettingError
+from learning.data.dataset import Labelled
 from tests.fleet.bench import simulate
 from tests.fleet.stream import NEW, Stream, event, mission
 from tests.fleet.test_prefix import SETTLED_BY, until
@@ -101,6 +102,21 @@ def test_nothing_is_sent_computed_or_found_before_the_archive_is_whole(method):
     run = simulate(method, dataset=late, timed=True, horizon_h=5, **PERIODIC | {"period_h": 0.5})
     assert run.compute["start_s"].min() == 12_000 <= run.messages["sent_s"].min()
     assert run.events["alarm_s"].isna().tolist() == [True, False]
+
+
+@pytest.mark.parametrize(
+    ("method", "groups"), [("centralized", None), ("sketch", None), ("sketch", {"relay": None})]
+)
+def test_a_satellite_without_an_archive_reports_a_new_fault_and_comes_to_name_it(method, groups):
+    data = mission(Stream([FIRST]))
+    first, *others = data.clients
+    no_rows = Labelled(first.train.x[:0], first.train.y[:0])
+    data = replace(data, clients=(replace(first, train=no_rows, validation=no_rows), *others))
+    options = {"centralized": {"least_steps": 100, "relay_learning_rate": 0.03}}.get(method)
+    run = simulate(
+        method, options, dataset=data, groups=groups, timed=True, horizon_h=2.2, **PERIODIC
+    )
+    assert run.spread["known_s"].notna().tolist() == [True, True]
 
 
 def test_an_archive_that_is_not_whole_by_the_end_is_refused():

@@ -39,6 +39,8 @@ class Placement:
     """Test and reference rows came from a client too, and belong to its platform."""
     fixed_test: bool = False
     """The data chose the test rows, so all are kept."""
+    newcomers: Sequence[int] = ()
+    """The clients whose training rows are all yet to come."""
     fewest_classes: int = 2
     window: int = 1
     recipe: Recipe | None = None
@@ -149,12 +151,13 @@ def _by_platform(placed: Placement, rows: Ints, holders: Sequence[Holder]) -> di
 def _check_clients(
     train: Sequence[Ints], holders: Sequence[Holder], placed: Placement, test: Ints
 ) -> None:
-    """Each client needs training rows, but for one that is held out: all its rows are test rows."""
+    """Each client needs training rows, but for a newcomer, or one whose rows are all test rows."""
     idle = np.array([not len(rows) for rows in train])
     if placed.clients_own_rows and placed.fixed_test and idle.any():
         held_out = np.bincount(placed.client[test], minlength=len(holders)) > 0
         for own in members(holders).values():
             idle[own] &= ~held_out[own] | idle[own].all()
+    idle[list(placed.newcomers)] = False
     if empty := [holder.name for holder in compress(holders, idle)]:
         raise InputError(
             f"no training rows are left for {listed(empty)}; add rows, use fewer clients, or "

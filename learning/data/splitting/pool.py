@@ -54,6 +54,8 @@ class PooledRows:
     """Each run of so many columns is one channel, and is scaled as one."""
     is_archive: bool = False
     """More rows will arrive, or none has a label, so these may all be normal."""
+    newcomers: Sequence[int] = ()
+    """The clients whose training rows are all yet to come."""
 
 
 def partition_rows(
@@ -89,6 +91,7 @@ def partition_rows(
         values,
         clients_own_rows=pool.client is not None,
         fixed_test=pool.test is not None,
+        newcomers=pool.newcomers,
         window=pool.window,
         recipe=recipe,
         fewest_classes=1 if pool.is_archive else 2,

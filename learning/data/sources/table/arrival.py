@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from datetime import datetime
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -30,6 +31,16 @@ from learning.units import HOUR_S
 FEWEST_ARCHIVE_ROWS = 30
 COMMISSIONING_ROWS = 200
 OR_ARCHIVE = "or set `arrival: archive` to have every row on board at launch"
+
+
+class _Parting(NamedTuple):
+    is_archived: NDArray[np.bool_]
+    """The rows from before the start, and stand-ins where a platform has next to none."""
+    newcomers: list[int]
+    """The clients that start with no rows, since others of their platform have an archive."""
+    ready_s: float
+    """When the last stand-in has its label."""
+    notes: list[str]
 
 
 def seconds_from_start(
@@ -72,8 +83,6 @@ def live_dataset(
     client = np.zeros_like(rows.y) if rows.client is None else rows.client
     rows = replace(rows, client=client)
     delay_s = settings.label_delay_h * HOUR_S
-    is_archived, ready_s, notes = _archived(rows, client, time_s, delay_s, holders)
-    early = np.flatnonzero(is_archived)
     allowed = {
         name: platform_classes(settings, name, rows.classes, rows.normal)
         for name in members(holders)
@@ -81,26 +90,29 @@ def live_dataset(
     # With `split: time`, the test rows are the end of the archive.
     chosen = settings.model_copy(update={"split": "grouped"})
     test = held_out(files, rows, chosen, Roster(holders))
+    is_test = np.zeros(len(client), bool) if test is None else test.rows
+    is_archived, newcomers, ready_s, notes = _parted(rows, time_s, is_test, delay_s, holders)
+    early, arrives = np.flatnonzero(is_archived), ~is_archived & (time_s >= 0)
     if test and not test.rows[early].any():
         raise SettingError(
             test.key,
             f"the test rows, {test.description}, all come after `start`, and the archive needs "
             f"some too; choose earlier ones, {OR_ARCHIVE}",
         )
-    pool, dataset = _archive(files, rows, early, allowed, settings, holders, seed)
+    pool, dataset = _archive(files, rows, early, newcomers, allowed, settings, holders, seed)
 
     inputs = pool.platform_channels or {}
     x, whole = input_values(files, pool.channels, inputs, holders, settings)
     may_have = np.array([np.isin(range(len(rows.classes)), allowed[h.platform]) for h in holders])
-    later = np.flatnonzero(~is_archived & whole[rows.order] & may_have[client, rows.y])
+    later = np.flatnonzero(arrives & whole[rows.order] & may_have[client, rows.y])
     episode = at(rows.episode, later)
     series = client[later] if episode is None else episodes(episode, client[later])
-    is_withheld = np.zeros(len(later), bool) if test is None else test.rows[later]
-    arriving = Series(client[later], series, time_s[later], rows.y[later], is_withheld)
+    arriving = Series(client[later], series, time_s[later], rows.y[later], is_test[later])
 
     steps_s = np.diff(time_s[early])[np.diff(client[early]) == 0]
     period_s = float(np.median(steps_s[steps_s > 0])) if (steps_s > 0).any() else 1
-    thinning = max(1, round(len(early) / len(holders) / (settings.rows_per_client or np.inf)))
+    usual_rows = len(early) / (len(holders) - len(newcomers))
+    thinning = max(1, round(usual_rows / (settings.rows_per_client or np.inf)))
     is_new = ~np.isin(rows.classes, dataset.classes)
     platform = np.unique([holder.platform for holder in holders], return_inverse=True)[1]
     rule = Labelling(period_s, delay_s, thinning, settings.history)
@@ -129,7 +141,7 @@ def live_dataset(
     events = [event._replace(label=int(number[event.label])) for event in events]
     live = TableStream(clients, events, tuple(range(len(dataset.classes), len(classes))), period_s)
     notes.append(f"{len(later):,} rows arrive during the run, each at its own time.")
-    if left_out := np.count_nonzero(~is_archived) - len(later):
+    if left_out := np.count_nonzero(arrives) - len(later):
         notes.append(f"{left_out:,} later rows have a gap, or no fault of their platform's.")
     if untested := sorted(set(new) - {rows.classes[label] for label in arriving.y[is_tested]}):
         notes.append(f"No event of {listed(untested)} is held out, so no test row has that class.")
@@ -142,6 +154,7 @@ def _archive(
     files: Sequence[InputFile],
     rows: OrderedRows,
     early: Ints,
+    newcomers: Sequence[int],
     allowed: Mapping[str, Sequence[int]],
     settings: TableSettings,
     holders: Sequence[Holder],
@@ -161,31 +174,48 @@ def _archive(
         name: [rows.classes[label] for label in own if rows.classes[label] in known]
         for name, own in allowed.items()
     }
-    pool = replace(pool_of(files, archive, settings, holders), is_archive=True)
+    pool = replace(pool_of(files, archive, settings, holders), is_archive=True, newcomers=newcomers)
     return pool, partition_rows(pool, settings.model_copy(update={"faults": faults}), holders, seed)
 
 
-def _archived(
+def _parted(
     rows: OrderedRows,
-    client: Ints,
     time_s: NDArray[np.float64],
+    is_test: NDArray[np.bool_],
     delay_s: float,
     holders: Sequence[Holder],
-) -> tuple[NDArray[np.bool_], float, list[str]]:
-    """The rows from before the start, with stand-ins where a client has next to none, and when
-    the last of those has its label."""
-    is_archived, commissioned = time_s < 0, []
-    for holder, own in zip(holders, groups(client), strict=True):
-        if (count := np.count_nonzero(is_archived[own])) < FEWEST_ARCHIVE_ROWS:
+) -> _Parting:
+    """Scaling needs an archive of each platform, but not of each satellite."""
+    assert rows.client is not None
+    is_archived, by_client = time_s < 0, groups(rows.client)
+    scalable = {
+        holder.platform
+        for holder, own in zip(holders, by_client, strict=True)
+        if np.count_nonzero(is_archived[own] & ~is_test[own]) >= FEWEST_ARCHIVE_ROWS
+    }
+    newcomers, commissioned, notes, ready_s = [], [], [], 0.0
+    for number, (holder, own) in enumerate(zip(holders, by_client, strict=True)):
+        if (count := np.count_nonzero(is_archived[own])) >= FEWEST_ARCHIVE_ROWS:
+            continue
+        if holder.platform in scalable:
+            is_archived[own] &= is_test[own]  # a guard of so few rows would never fall silent
+            newcomers.append(number)
+        else:
             first = own[count:COMMISSIONING_ROWS]
             is_archived[first] = np.logical_and.accumulate(rows.y[first] == rows.normal)
             commissioned += [holder.name] * bool(is_archived[first].any())
-    if not commissioned:
-        return is_archived, 0.0, []
-    ready_s = float(time_s[is_archived].max() + delay_s)
-    note = (
-        f"There is next to no archive of {listed(commissioned)}, so the first normal rows stand in "
-        f"for one. The whole fleet waits for their labels, until hour {ready_s / HOUR_S:.1f}, "
-        "before it learns or diagnoses anything. A later `start` avoids this."
-    )
-    return is_archived, ready_s, [note]
+    if newcomers:
+        notes.append(
+            f"With under {FEWEST_ARCHIVE_ROWS} rows before `start`, "
+            f"{listed(holders[number].name for number in newcomers)} begin(s) with no training "
+            "row and no guard, and raise(s) no alarm until the method brings a model."
+        )
+    if commissioned:
+        ready_s = float(time_s[is_archived].max() + delay_s)
+        notes.append(
+            f"There is next to no archive of {listed(commissioned)}, so the first normal rows "
+            "stand in for one. The whole fleet waits for their labels, until hour "
+            f"{ready_s / HOUR_S:.1f}, before it learns or diagnoses anything. A later `start` "
+            "avoids this."
+        )
+    return _Parting(is_archived, newcomers, ready_s, notes)
