@@ -22,7 +22,7 @@ _HOMES = (
     "units", "inputs.errors", "inputs.names", "inputs.settings", "settings", "data.dataset",
     "models.networks", "models.convolutional", "weights", "rows", "mission", "interface", "jobs",
     "training.batches", "optimizer", "training.model", "training.optimizers", "losses", "messages",
-    "densities.forms", "densities.summaries", "densities.model", "guard", "node", "roles",
+    "densities.forms", "densities.summaries", "densities.model", "guard", "node", "records",
 )  # fmt: skip
 
 if TYPE_CHECKING:
@@ -34,17 +34,7 @@ if TYPE_CHECKING:
     from learning.inputs.errors import InputError, SettingError
     from learning.inputs.names import listed
     from learning.inputs.settings import InputPath, Settings
-    from learning.interface import (
-        Client,
-        Letter,
-        Peer,
-        Process,
-        Reply,
-        Step,
-        Window,
-        adopt,
-        by_platform,
-    )
+    from learning.interface import Fleet, Satellite, adopt, by_platform
     from learning.jobs import Compute, Frozen, Infer, Terms, Train, Trained
     from learning.losses import (
         ClassMeans,
@@ -63,7 +53,7 @@ if TYPE_CHECKING:
     from learning.node import Node
     from learning.optimizer import AdamState, Optimizer
     from learning.plan import Plan
-    from learning.roles import Fleet, Satellite
+    from learning.records import Client, Letter, Peer, Process, Reply, Step, Window
     from learning.rows import Rows
     from learning.settings import Activation, Training
     from learning.training.batches import Batch

@@ -1,4 +1,4 @@
-"""What programs and steps exchange, and the client that a step sees.
+"""What a relay's program and a client's program see, beside all that a `Node` offers.
 
 A method is a file of generators, its programs: `relay(fleet, options)` for the leading relay or
 `each_relay` for all relays, and `satellite(node, options)` for every client. It may also have a
@@ -8,156 +8,111 @@ lists of jobs, to have them run and charged.
 """
 
 from collections import defaultdict
-from collections.abc import Callable, Generator, Iterable
-from dataclasses import dataclass, field
-from functools import cached_property
-from typing import Any, NamedTuple, TypeAlias, TypeVar
-
-import numpy as np
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, Protocol
 
 from learning.guard import Guard
-from learning.mission import Mission, classes_in
+from learning.mission import Mission
 from learning.models.networks import Network
+from learning.node import Node
+from learning.records import Client, Peer, Process, Reply, Step
 from learning.rows import Rows
 from learning.weights import Weights
 
-T = TypeVar("T")
-Process: TypeAlias = Generator[Any, Any, T]
-"""A program, a step, or something that a program yields to wait for it."""
-Step: TypeAlias = Callable[["Client", Any, Any], Any]
-"""A function `step(client, message, options)`, which may yield jobs, and returns its reply."""
+__all__ = [
+    "Client", "Fleet", "Mission", "Peer", "Process", "Reply", "Satellite", "Step", "adopt",
+    "by_platform",
+]  # fmt: skip
 
 
-class Peer(NamedTuple):
-    """All that one node knows of another without being told. A router has no platform.
+class Fleet(Node, Protocol):
+    """What a relay's program sees."""
 
-    Parameters
-    ----------
-    name
-        Its name in the scenario and the logs.
-    platform
-        Its key under `platforms`.
-    """
+    @property
+    def reference(self) -> Mapping[str, Rows]:
+        """Labelled rows of each platform, which every relay holds from launch."""
 
-    name: str
-    platform: str
+    @property
+    def region(self) -> Sequence[Peer]:
+        """The clients that this relay serves: under `each_relay`, those that it is best placed
+        to reach in this round. Otherwise all."""
 
+    def select(
+        self, count: int | None = None, *, reachable: bool = True, per_pass: bool = False
+    ) -> Process[list[Peer]]:
+        """Give a turn to idle clients of the region, by the scenario's rule. Waits while all are
+        busy.
 
-class Reply(NamedTuple):
-    """A client's answer to a step, or the news that none will come.
+        Parameters
+        ----------
+        count
+            How many. By default the region's share of `clients_per_round`.
+        reachable
+            False includes those that no route reaches.
+        per_pass
+            Take only clients that are in contact now and have had no step in this pass. It waits
+            for one, but gives none if a reply comes first.
 
-    Attributes
-    ----------
-    client
-        Who ran the step.
-    value
-        What the step returned.
-    round
-        The round in which the relay sent the step.
-    step
-        The step that it answers.
-    failure
-        Why there is no value: the client was lost or out of reach, or its training diverged.
-    """
+        Returns
+        -------
+        Process
+            Yielded, it gives a list of `Peer`.
+        """
 
-    client: Peer
-    value: Any
-    round: int
-    step: Step
-    failure: str | None = None
+    def deploy(
+        self, models: Weights | Mapping[str, Weights], guards: Mapping[str, Guard] | None = None
+    ) -> None:
+        """Diagnose on the relay with these weights from now on. Only they are scored.
 
-
-class Letter(NamedTuple):
-    """A message from one program to another.
-
-    Attributes
-    ----------
-    sender
-        Who posted it.
-    value
-        What it holds, after the codec.
-    round
-        The sender's round when it posted the letter.
-    sent_s
-        When it was posted.
-    """
-
-    sender: Peer
-    value: Any
-    round: int
-    sent_s: float
+        Parameters
+        ----------
+        models
+            One model for all platforms, or one for each by its name.
+        guards
+            What answers `unknown` for each platform, in place of a guard of the reference rows.
+        """
 
 
-class Window(NamedTuple):
-    """A time in which two nodes are in contact.
+class Satellite(Node, Protocol):
+    """What a client's own program sees. Weights that it trains are computed when they are read."""
 
-    Attributes
-    ----------
-    start_s, end_s
-        Seconds from the start of the run.
-    link
-        The link's key under `links`.
-    """
+    @property
+    def rows(self) -> Rows:
+        """Its training rows. In a live mission they grow, at their end."""
 
-    start_s: float
-    end_s: float
-    link: str
+    def new_rows(self, timeout_s: float | None = None) -> Process[Rows | None]:
+        """Wait until rows, with their labels, have joined `rows` since the last call.
 
+        Parameters
+        ----------
+        timeout_s
+            The longest wait.
 
-class Note(NamedTuple):
-    """A number for notes.csv."""
+        Returns
+        -------
+        Rows or None
+            Those rows, of which there may be none after the timeout. None, at once, where the
+            mission is not live.
+        """
 
-    name: str
-    value: float
-
-
-@dataclass
-class Client:
-    """A client, during one step. If the step is never completed, nothing of it remains.
-
-    Attributes
-    ----------
-    mission
-        What all nodes hold from launch.
-    name, platform
-        As in its `Peer`.
-    rows, validation
-        Its training and its validation rows. In a live mission, `rows` grows at its end.
-    state
-        Kept between steps. Replace its entries; never change one in place.
-    random
-        This step's seeded stream.
-    deployed
-        What it diagnoses with, which is at first its initial weights.
-    guard
-        The guard that this step has deployed, if any.
-    notes
-        What `note` has logged in this step.
-    """
-
-    mission: Mission
-    name: str
-    platform: str
-    rows: Rows
-    validation: Rows
-    state: dict[str, Any]
-    random: np.random.Generator
-    deployed: Weights
-    guard: Guard | None = None
-    notes: list[Note] = field(default_factory=list)
+    @property
+    def validation(self) -> Rows:
+        """Its validation rows."""
 
     @property
     def network(self) -> Network:
         """Its platform's network."""
-        return self.mission.networks[self.platform]
 
-    @cached_property
+    @property
     def classes(self) -> tuple[int, ...]:
         """The classes of its own training rows."""
-        return classes_in(self.rows.y.numpy())
+
+    @property
+    def deployed(self) -> Weights:
+        """What it diagnoses with, which is at first its initial weights."""
 
     def deploy(self, weights: Weights, guard: Guard | None = None) -> None:
-        """Diagnose with these weights from this simulated moment. Only they are scored.
+        """Diagnose with these weights from now on. Only they are scored.
 
         Parameters
         ----------
@@ -166,17 +121,6 @@ class Client:
         guard
             What answers `unknown` from now on. Without it, the one that the node has stays.
         """
-        self.deployed, self.guard = weights, guard or self.guard
-
-    def note(self, name: str, value: float) -> None:
-        """Log a number in notes.csv.
-
-        Parameters
-        ----------
-        name, value
-            What is measured, and its value.
-        """
-        self.notes.append(Note(name, float(value)))
 
 
 def by_platform(replies: Iterable[Reply]) -> dict[str, list[Any]]:

@@ -5,9 +5,9 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from learning.interface import Letter, Peer, Process, Reply, Step
 from learning.mission import Mission
 from learning.plan import Plan
+from learning.records import Letter, Peer, Process, Reply, Step
 
 
 class Node(Protocol):

@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING, Protocol
 
-from learning.interface import Peer, Window
+from learning.records import Peer, Window
 
 if TYPE_CHECKING:
     import networkx as nx

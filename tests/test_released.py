@@ -67,6 +67,18 @@ def test_a_resolved_scenario_runs_again_in_place_and_only_changed_files_are_kept
     assert not Path("run/samples.csv").exists()
 
 
+def test_a_method_runs_with_the_imports_that_the_built_in_ones_had():
+    Path("mine.py").write_text(
+        "from learning.interface import (\n"
+        "    Client, Fleet, Mission, Peer, Process, Reply, Step, adopt, by_platform\n"
+        ")\n"
+        "from learning.methods.fedavg import relay\n"
+    )
+    changes = {"method": "mine", "methods": {"mine": {"file": "mine.py"}}}
+    run = sim.run_scenario(sim.load_scenario("scenario.yaml", changes), "new", figures=False)
+    assert run.summary["rounds"] == 3
+
+
 def test_a_change_is_remembered_when_figures_are_added():
     Path("run/scenario.yaml").write_text("mine")
     plot("run", "classes", formats=[])

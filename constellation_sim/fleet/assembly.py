@@ -29,11 +29,11 @@ from constellation_sim.network.settings import NetworkSettings
 from constellation_sim.orbits.constellation import Constellation
 from learning.data.dataset import Dataset
 from learning.inputs.errors import SettingError
-from learning.interface import Peer, Process
 from learning.memory import require_memory
 from learning.methods.registry import Method
 from learning.mission import Mission
 from learning.raw_rows import Telemetry
+from learning.records import Peer, Process
 from learning.rows import Rows
 from learning.scoring.scores import Scorer
 from learning.settings import Platform

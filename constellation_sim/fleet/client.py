@@ -9,9 +9,9 @@ from constellation_sim.fleet.progress import NodeFailedError
 from constellation_sim.fleet.steps import ClientState, job_requests
 from constellation_sim.fleet.world import World
 from learning.guard import Guard
-from learning.interface import Process
 from learning.jobs import DivergedError
 from learning.models.networks import Network
+from learning.records import Process
 from learning.rows import Rows
 from learning.seeds import stream
 from learning.weights import Weights

@@ -15,8 +15,8 @@ from constellation_sim.fleet.steps import Call, ClientState, Steps
 from constellation_sim.fleet.transport import Endpoint, Transport
 from constellation_sim.network.network import CommunicationNetwork
 from learning.guard import Guard
-from learning.interface import Process, Reply, Step
 from learning.messages import Packet
+from learning.records import Process, Reply, Step
 from learning.weights import Weights
 
 

@@ -11,7 +11,7 @@ import simpy
 from constellation_sim.fleet.journal import Failure, Journal, Payload, Undelivered
 from constellation_sim.fleet.transport import Dispatch, Endpoint, Transport
 from constellation_sim.network.network import CommunicationNetwork
-from learning.interface import Letter, Peer, Process
+from learning.records import Letter, Peer, Process
 
 Origin = tuple[Hashable, Peer]
 """A letter's tag and sender."""

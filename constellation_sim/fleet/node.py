@@ -17,7 +17,7 @@ from constellation_sim.fleet.steps import ClientState
 from constellation_sim.fleet.transport import Endpoint
 from constellation_sim.fleet.world import World
 from learning.inputs.errors import SettingError
-from learning.interface import Letter, Peer, Process, Reply, Step
+from learning.records import Letter, Peer, Process, Reply, Step
 from learning.units import HOUR_S
 
 MOST_TIMELESS_ROUNDS = 30

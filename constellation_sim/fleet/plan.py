@@ -17,7 +17,7 @@ from constellation_sim.network.routing.search import Request
 from constellation_sim.network.settings import NetworkSettings
 from constellation_sim.orbits.constellation import Constellation
 from constellation_sim.orbits.earth import LIGHT_KM_S
-from learning.interface import Peer, Window
+from learning.records import Peer, Window
 
 if TYPE_CHECKING:
     import networkx as nx

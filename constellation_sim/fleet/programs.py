@@ -10,8 +10,8 @@ from constellation_sim.fleet.journal import Diverged, Failure
 from constellation_sim.fleet.node import Host
 from constellation_sim.fleet.progress import Ending, NodeFailedError
 from constellation_sim.fleet.world import World
-from learning.interface import Peer, Process
 from learning.jobs import DivergedError
+from learning.records import Peer, Process
 
 
 class Programs:

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from constellation_sim.fleet.world import World
-from learning.interface import Peer
+from learning.records import Peer
 from learning.units import HOUR_S
 
 FADING_S = 600.0

@@ -11,8 +11,8 @@ from constellation_sim.fleet.steps import duration_s, job_requests, results_of
 from constellation_sim.fleet.transport import Endpoint
 from constellation_sim.fleet.world import World
 from learning.guard import Guard
-from learning.interface import Peer, Process
 from learning.jobs import DivergedError
+from learning.records import Peer, Process
 from learning.rows import Rows
 from learning.seeds import stream
 from learning.weights import Weights

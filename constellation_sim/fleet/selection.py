@@ -14,7 +14,7 @@ from constellation_sim.fleet.transport import Endpoint
 from constellation_sim.fleet.world import World
 from constellation_sim.network.routing.reachability import RECHECK_S
 from constellation_sim.orbits.arrays import Floats, Ints
-from learning.interface import Process
+from learning.records import Process
 
 OUTAGE_RECHECK_S = 60.0
 """How often a relay that waits for a pass looks whether an outage is over."""

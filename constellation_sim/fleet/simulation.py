@@ -19,8 +19,8 @@ from constellation_sim.fleet.relay import RelayHost
 from constellation_sim.fleet.steps import ClientState
 from learning.guard import Guard
 from learning.inputs.names import listed
-from learning.interface import Process
 from learning.memory import managed_memory
+from learning.records import Process
 from learning.scoring.scores import Scores
 from learning.training.stack import StoppedError
 from learning.training.trainer import Trainer

@@ -20,11 +20,11 @@ from constellation_sim.fleet.transport import Endpoint
 from learning.data.dataset import ClientData, Scaler
 from learning.guard import Guard, answer_flops
 from learning.inputs.errors import SettingError
-from learning.interface import Client, Peer, Process, Step
 from learning.jobs import DivergedError, Infer, Job
 from learning.mission import Mission
 from learning.pending import Backlog
 from learning.raw_rows import Telemetry
+from learning.records import Client, Peer, Process, Step
 from learning.rows import Rows
 from learning.seeds import stream
 from learning.settings import OptimizerName

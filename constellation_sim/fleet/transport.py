@@ -11,10 +11,10 @@ from torch import Tensor
 from constellation_sim.fleet.corruption.uploads import Uploads
 from constellation_sim.fleet.journal import Journal, Payload, Undelivered
 from constellation_sim.network.network import CommunicationNetwork
-from learning.interface import Peer
 from learning.memory import MemoryWatch
 from learning.messages import Codec, Packet, pack, snapshot
 from learning.raw_rows import Telemetry
+from learning.records import Peer
 from learning.settings import Training
 from learning.weights import Weights
 

@@ -14,8 +14,8 @@ from constellation_sim.fleet.plan import KeptPlan
 from constellation_sim.fleet.rounds import Rounds
 from constellation_sim.fleet.steps import ClientState
 from constellation_sim.network.network import CommunicationNetwork
-from learning.interface import Peer
 from learning.mission import Mission
+from learning.records import Peer
 from learning.training.deferred import DeferredJobs
 from learning.training.trainer import Trainer
 

@@ -14,10 +14,10 @@ from torch import Tensor
 
 from constellation_sim.fleet.corruption.settings import Corruption
 from constellation_sim.fleet.corruption.targets import Corrupted
-from learning.interface import Peer
 from learning.messages import mapped, weights_in
 from learning.mission import Mission
 from learning.models.networks import Network
+from learning.records import Peer
 from learning.rows import Rows
 from learning.seeds import stream
 from learning.weights import Change, Weights, derived

@@ -12,7 +12,7 @@ from constellation_sim.fleet.world import World
 from learning.data.dataset import Dataset
 from learning.guard import Guard
 from learning.inputs.errors import SettingError
-from learning.interface import Process
+from learning.records import Process
 from learning.training.stack import Done
 from learning.units import HOUR_S
 

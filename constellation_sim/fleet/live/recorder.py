@@ -13,7 +13,7 @@ from constellation_sim.fleet.live.monitor import Monitor
 from constellation_sim.fleet.world import World
 from learning.data.dataset import Labelled
 from learning.data.live import Chunk, Live
-from learning.interface import Process
+from learning.records import Process
 from learning.rows import Rows
 from learning.units import HOUR_S
 
