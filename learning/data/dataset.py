@@ -110,6 +110,8 @@ class PlatformData:
 
     `channels` and `scaler` still have an entry for each value, in C order.
     """
+    ready_s: float = 0.0
+    """When its archive is whole, if that takes in rows from after the start."""
 
 
 @dataclass(frozen=True)
@@ -134,8 +136,11 @@ class Dataset:
     """The rows that arrive during the run, if any do. The clients then hold only the archive."""
     labelled: bool = True
     """If not, every row counts as normal, and there is nothing to score."""
-    ready_s: float = 0.0
-    """When the archive is whole, if it takes in rows from after the start. Nothing runs before."""
+
+    @property
+    def ready_s(self) -> float:
+        """When every platform's archive is whole. No method runs before."""
+        return max(platform.ready_s for platform in self.platforms.values())
 
 
 def with_test_rows(dataset: Dataset, more: Iterable[tuple[str, Labelled]]) -> Dataset:

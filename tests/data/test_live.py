@@ -9,6 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from pydantic import ValidationError
 
+from learning.data.dataset import Holder
 from learning.data.live import Chunk, Event
 from learning.data.load import load_dataset
 from learning.data.new_rows import read_rows
@@ -38,11 +39,11 @@ def mission(events=EVENTS):
     return pd.DataFrame({"time": time, "sat": sats, "a": values[0], "b": values[1], "fault": fault})
 
 
-def load(folder, table, start=START, **keys):
+def load(folder, table, start=START, fleet=None, **keys):
     table.to_parquet(folder / "t.parquet", index=False)
     named = {"file": folder / "t.parquet", "label": "fault", "client": "sat", "time": "time"}
     data = SETTINGS.validate_python({"source": "table", **named, **keys})
-    return load_dataset(data, holders(2), 0, start)
+    return load_dataset(data, fleet or holders(2), 0, start)
 
 
 def streamed(live, chunks=3):
@@ -134,6 +135,13 @@ def test_a_satellite_that_joins_late_starts_with_no_rows_and_holds_up_nobody(
     ]
     assert any("'sat-1' begin(s) with no training row" in note for note in dataset.notes)
     assert not any("have a gap" in note for note in dataset.notes)
+
+
+def test_only_a_platform_without_an_archive_is_late(tmp_path):
+    table = mission().query("sat == 'sat-0' or time >= @START")
+    fleet = [Holder("sat-0", "old"), Holder("sat-1", "new")]
+    platforms = load(tmp_path, table, fleet=fleet).platforms
+    assert (platforms["old"].ready_s, platforms["new"].ready_s) == (0, (99 + 30) * 60)
 
 
 def test_an_archive_that_is_held_out_scales_nothing(tmp_path):

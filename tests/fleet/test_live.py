@@ -24,6 +24,11 @@ def fly(method="fedavg", stream=None, hours=5, **keys):
     return simulate(method, dataset=dataset, timed=True, horizon_h=hours, **PERIODIC | keys)
 
 
+def ready_at(dataset, **times_s):
+    late = {name: replace(dataset.platforms[name], ready_s=own) for name, own in times_s.items()}
+    return replace(dataset, platforms=dataset.platforms | late)
+
+
 def test_an_alarm_needs_three_rows_in_a_row_also_across_chunks():
     answers, normal = AnswerLog(), np.zeros(5, np.int64)
     answers.add(np.arange(5.0), np.array([1, 1, 0, 2, -1]), normal, 0)
@@ -98,7 +103,7 @@ def test_a_satellite_that_is_out_of_service_raises_no_alarm():
 
 @pytest.mark.parametrize("method", ["fedavg", "gossip", "sketch"])
 def test_nothing_is_sent_computed_or_found_before_the_archive_is_whole(method):
-    late = replace(mission(Stream([FIRST, SECOND])), ready_s=12_000)
+    late = ready_at(mission(Stream([FIRST, SECOND])), small=12_000, large=12_000)
     run = simulate(method, dataset=late, timed=True, horizon_h=5, **PERIODIC | {"period_h": 0.5})
     assert run.compute["start_s"].min() == 12_000 <= run.messages["sent_s"].min()
     assert run.events["alarm_s"].isna().tolist() == [True, False]
@@ -119,8 +124,15 @@ def test_a_satellite_without_an_archive_reports_a_new_fault_and_comes_to_name_it
     assert run.spread["known_s"].notna().tolist() == [True, True]
 
 
+def test_a_platform_without_an_archive_holds_up_the_method_but_not_the_alarms_of_others():
+    late = ready_at(mission(Stream([FIRST, event(1, NEW, 5000)])), large=7000)
+    run = simulate("fedavg", dataset=late, timed=True, horizon_h=2)
+    assert run.events["alarm_s"].tolist() == pytest.approx([4020, np.nan], nan_ok=True)
+    assert run.messages["sent_s"].min() == 7000
+
+
 def test_an_archive_that_is_not_whole_by_the_end_is_refused():
-    late = replace(mission(Stream([FIRST])), ready_s=7200)
+    late = ready_at(mission(Stream([FIRST])), large=7200)
     with pytest.raises(SettingError, match=r"not labelled until hour 2\.0"):
         simulate("fedavg", dataset=late, timed=True, horizon_h=1)
 

@@ -55,7 +55,7 @@ class Flight:
         exchange = self._world.exchange
         with exchange.computer(satellite).request() as free:
             yield free
-            if ready_s := self._dataset.ready_s:
+            if ready_s := self._dataset.platforms[satellite.peer.platform].ready_s:
                 yield self._world.env.timeout(ready_s)
             if row_flops:
                 rows = len(satellite.rows) + len(satellite.validation)

@@ -38,8 +38,8 @@ class _Parting(NamedTuple):
     """The rows from before the start, and stand-ins where a platform has next to none."""
     newcomers: list[int]
     """The clients that start with no rows, since others of their platform have an archive."""
-    ready_s: float
-    """When the last stand-in has its label."""
+    ready_s: dict[str, float]
+    """For each platform, when its last stand-in has its label."""
     notes: list[str]
 
 
@@ -146,7 +146,8 @@ def live_dataset(
     if untested := sorted(set(new) - {rows.classes[label] for label in arriving.y[is_tested]}):
         notes.append(f"No event of {listed(untested)} is held out, so no test row has that class.")
     notes = [*dataset.notes, *notes]
-    dataset = replace(dataset, classes=classes, live=live, ready_s=ready_s, notes=tuple(notes))
+    platforms = {k: replace(own, ready_s=ready_s[k]) for k, own in dataset.platforms.items()}
+    dataset = replace(dataset, classes=classes, platforms=platforms, live=live, notes=tuple(notes))
     return with_test_rows(dataset, tested)
 
 
@@ -193,7 +194,8 @@ def _parted(
         for holder, own in zip(holders, by_client, strict=True)
         if np.count_nonzero(is_archived[own] & ~is_test[own]) >= FEWEST_ARCHIVE_ROWS
     }
-    newcomers, commissioned, notes, ready_s = [], [], [], 0.0
+    newcomers, commissioned, notes = [], [], []
+    ready_s = dict.fromkeys(members(holders), 0.0)
     for number, (holder, own) in enumerate(zip(holders, by_client, strict=True)):
         if (count := np.count_nonzero(is_archived[own])) >= FEWEST_ARCHIVE_ROWS:
             continue
@@ -203,7 +205,10 @@ def _parted(
         else:
             first = own[count:COMMISSIONING_ROWS]
             is_archived[first] = np.logical_and.accumulate(rows.y[first] == rows.normal)
-            commissioned += [holder.name] * bool(is_archived[first].any())
+            if len(stand_ins := first[is_archived[first]]):
+                commissioned.append(holder.name)
+                labelled_s = float(time_s[stand_ins].max() + delay_s)
+                ready_s[holder.platform] = max(ready_s[holder.platform], labelled_s)
     if newcomers:
         notes.append(
             f"With under {FEWEST_ARCHIVE_ROWS} rows before `start`, "
@@ -211,11 +216,10 @@ def _parted(
             "row and no guard, and raise(s) no alarm until the method brings a model."
         )
     if commissioned:
-        ready_s = float(time_s[is_archived].max() + delay_s)
         notes.append(
             f"There is next to no archive of {listed(commissioned)}, so the first normal rows "
-            "stand in for one. The whole fleet waits for their labels, until hour "
-            f"{ready_s / HOUR_S:.1f}, before it learns or diagnoses anything. A later `start` "
-            "avoids this."
+            "stand in for one. The method waits for their labels, until hour "
+            f"{max(ready_s.values()) / HOUR_S:.1f}, and so do the alarms of those satellites. A "
+            "later `start` avoids this."
         )
     return _Parting(is_archived, newcomers, ready_s, notes)
