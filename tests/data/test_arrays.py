@@ -152,6 +152,13 @@ def test_an_image_without_a_class_or_a_part_is_refused(tmp_path, odd, words):
         read_folder(tmp_path, "train/a/1.png", "test/b/1.png", odd)
 
 
+@pytest.mark.parametrize("other", ["eval", "test1"])
+def test_a_part_of_an_unknown_name_does_not_turn_the_parts_into_classes(tmp_path, other):
+    names = [f"{part}/{name}/1.png" for part in ("train", other) for name in ("cat", "dog")]
+    with pytest.raises(InputError, match=f"{other}: holds images that are neither"):
+        read_folder(tmp_path, *names)
+
+
 def test_a_photo_is_turned_upright_and_a_preview_is_passed_over(tmp_path):
     [x], _ = pictures(1)
     exif = Image.Exif()

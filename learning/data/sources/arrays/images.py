@@ -65,7 +65,7 @@ def _own_split(places: list[Place], folder: Path) -> tuple[list[str], list[Place
         splits = [match[1].lower() if match else "" for match in matches]
         is_alone = all(splits) and len({place[: depth + 1] for place in places}) == 1
         # One such word among other names is a class, as `train` is among vehicles.
-        if is_alone or len(set(splits) - {""}) > 1:
+        if is_alone or len(set(splits) - {""}) > 1 or (not depth and _has_twin(places, splits)):
             if not all(splits):
                 odd = folder.joinpath(*places[splits.index("")][: depth + 1])
                 raise InputError(
@@ -79,6 +79,14 @@ def _own_split(places: list[Place], folder: Path) -> tuple[list[str], list[Place
                 for own, place in zip(rest, places, strict=True)
             ]
     return [""] * len(places), places
+
+
+def _has_twin(places: list[Place], splits: list[str]) -> bool:
+    """Whether a folder such as `eval` repeats the sub-folders of a part, which are thus classes."""
+    within = {place[1:2] for place, split in zip(places, splits, strict=True) if split}
+    beside = {place[1:2] for place, split in zip(places, splits, strict=True) if not split}
+    shared = [name for own in within & beside for name in own]
+    return sum(not SPLIT_FOLDER.fullmatch(name) for name in shared) > 1
 
 
 def read_images(files: Sequence[Path]) -> Array:
