@@ -252,11 +252,12 @@ X, Y = pictures()
     [
         ({"x": X, "y": Y.astype(object)}, {}, "never loaded"),
         ({"arr_0": X}, {}, "has no array 'x', 'y'"),
+        ({"x": X, "y": Y, "xs_test": X, "y_test": Y}, {}, "has no array 'x_test'"),
         ({"x": X, "y": Y[1:]}, {}, "one label for each of the 120 rows"),
         ({"x": X, "y": np.array(["a", "", "b"])[Y]}, {}, r"no class, first y\[1\]"),
         ({"images": X, "data": X, "y": Y}, {}, "could each be 'x'"),
         ({"x": X, "y": Y * 1e30}, {}, "whole numbers"),
-        ({"x": X, "y": Y / 4}, {}, "whole numbers"),
+        ({"x": X, "y": np.float16(Y / 4)}, {}, "whole numbers"),
         ({"x": X, "y": Y + 1, "classes": NAMES}, {}, "count them from 0"),
         ({"x": np.where(X == 7, np.nan, X), "y": Y}, {}, "NaN"),
         ({"x": X[:0], "y": Y[:0]}, {}, "must hold rows"),

@@ -39,7 +39,9 @@ def read_labelled(path: Path) -> Arrays:
     """`x` and `y`, or such a pair for each part of the data. Validation rows are training rows."""
     arrays = _read(path, SYNONYMS)
     first = "_train" if "x_train" in arrays else ""
-    if lacking := [name for name in (f"x{first}", f"y{first}") if name not in arrays]:
+    needed = [f"x{first}", f"y{first}"]
+    needed += [f"x{end}" for end in ("_val", "_test") if f"y{end}" in arrays]
+    if lacking := [name for name in needed if name not in arrays]:
         raise InputError(f"{path}: has no array {listed(lacking)}; {SAVE_IT}")
     ends = [end for end in (first, "_val", "_test") if {f"x{end}", f"y{end}"} <= arrays.keys()]
     parts = [_rows(arrays[f"x{end}"], f"x{end}", path) for end in ends]
@@ -130,7 +132,10 @@ def _labels(arrays: dict[str, Array], rows: str, name: str, path: Path) -> NDArr
                 "remove or label them"
             )
         return text
-    if y.dtype.kind not in "buif" or not ((np.abs(y) < 2.0**63) & (y == np.floor(y))).all():
+    if (
+        y.dtype.kind not in "buif"
+        or not ((np.abs(y) < np.float64(2**63)) & (y == np.floor(y))).all()
+    ):
         raise InputError(f"{path}: {quoted(name)} must hold classes: whole numbers, or text")
     numbers = y.astype(np.int64)
     if "classes" not in arrays:
