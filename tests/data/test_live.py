@@ -9,6 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from pydantic import ValidationError
 
+from learning.data.dataset import Holder
 from learning.data.live import Chunk, Event
 from learning.data.load import load_dataset
 from learning.data.new_rows import read_rows
@@ -38,11 +39,11 @@ def mission(events=EVENTS):
     return pd.DataFrame({"time": time, "sat": sats, "a": values[0], "b": values[1], "fault": fault})
 
 
-def load(folder, table, start=START, **keys):
+def load(folder, table, start=START, fleet=None, **keys):
     table.to_parquet(folder / "t.parquet", index=False)
     named = {"file": folder / "t.parquet", "label": "fault", "client": "sat", "time": "time"}
     data = SETTINGS.validate_python({"source": "table", **named, **keys})
-    return load_dataset(data, holders(2), 0, start)
+    return load_dataset(data, fleet or holders(2), 0, start)
 
 
 def streamed(live, chunks=3):
@@ -118,6 +119,34 @@ def test_without_an_archive_the_first_normal_rows_stand_in_and_no_fault_does(tmp
     assert not any(client.train.y.any() for client in dataset.clients)
     assert dataset.ready_s == (199 + 30) * 60
     assert any("until hour 3.8" in note for note in dataset.notes)
+
+
+@pytest.mark.parametrize("first_minute", [-29, 0, 300])
+def test_a_satellite_that_joins_late_starts_with_no_rows_and_holds_up_nobody(
+    tmp_path, first_minute
+):
+    table = mission()
+    joins = START + timedelta(minutes=first_minute)
+    dataset = load(tmp_path, table[(table.sat == "sat-0") | (table.time >= joins)])
+    assert dataset.ready_s == 0
+    assert [len(client.train) > 0 for client in dataset.clients] == [True, False]
+    assert streamed(dataset.live)[1].time_s.tolist() == [
+        *range(max(first_minute, 0) * 60, 720 * 60, 60)
+    ]
+    assert any("'sat-1' begin(s) with no training row" in note for note in dataset.notes)
+    assert not any("have a gap" in note for note in dataset.notes)
+
+
+def test_only_a_platform_without_an_archive_is_late(tmp_path):
+    table = mission().query("sat == 'sat-0' or time >= @START")
+    fleet = [Holder("sat-0", "old"), Holder("sat-1", "new")]
+    platforms = load(tmp_path, table, fleet=fleet).platforms
+    assert (platforms["old"].ready_s, platforms["new"].ready_s) == (0, (99 + 30) * 60)
+
+
+def test_an_archive_that_is_held_out_scales_nothing(tmp_path):
+    table = mission([]).assign(fault="normal").query("sat == 'sat-0' or time >= @START")
+    assert load(tmp_path, table, test_clients="sat-0").ready_s == (199 + 30) * 60
 
 
 def test_rows_arrive_only_after_a_stated_start_that_the_dates_run_past(tmp_path):

@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 
 from constellation_sim.fleet.live.alarms import AnswerLog, corrected_f_half
 from learning import Compute, SettingError
+from learning.data.dataset import Labelled
 from tests.fleet.bench import simulate
 from tests.fleet.stream import NEW, Stream, event, mission
 from tests.fleet.test_prefix import SETTLED_BY, until
@@ -21,6 +22,11 @@ PERIODIC = {"rounds": "unlimited", "period_h": 0.1, "epochs": 6, "learning_rate"
 def fly(method="fedavg", stream=None, hours=5, **keys):
     dataset = mission(stream or Stream([FIRST, SECOND]))
     return simulate(method, dataset=dataset, timed=True, horizon_h=hours, **PERIODIC | keys)
+
+
+def ready_at(dataset, **times_s):
+    late = {name: replace(dataset.platforms[name], ready_s=own) for name, own in times_s.items()}
+    return replace(dataset, platforms=dataset.platforms | late)
 
 
 def test_an_alarm_needs_three_rows_in_a_row_also_across_chunks():
@@ -97,14 +103,36 @@ def test_a_satellite_that_is_out_of_service_raises_no_alarm():
 
 @pytest.mark.parametrize("method", ["fedavg", "gossip", "sketch"])
 def test_nothing_is_sent_computed_or_found_before_the_archive_is_whole(method):
-    late = replace(mission(Stream([FIRST, SECOND])), ready_s=12_000)
+    late = ready_at(mission(Stream([FIRST, SECOND])), small=12_000, large=12_000)
     run = simulate(method, dataset=late, timed=True, horizon_h=5, **PERIODIC | {"period_h": 0.5})
     assert run.compute["start_s"].min() == 12_000 <= run.messages["sent_s"].min()
     assert run.events["alarm_s"].isna().tolist() == [True, False]
 
 
+@pytest.mark.parametrize(
+    ("method", "groups"), [("centralized", None), ("sketch", None), ("sketch", {"relay": None})]
+)
+def test_a_satellite_without_an_archive_reports_a_new_fault_and_comes_to_name_it(method, groups):
+    data = mission(Stream([FIRST]))
+    first, *others = data.clients
+    no_rows = Labelled(first.train.x[:0], first.train.y[:0])
+    data = replace(data, clients=(replace(first, train=no_rows, validation=no_rows), *others))
+    options = {"centralized": {"least_steps": 100, "relay_learning_rate": 0.03}}.get(method)
+    run = simulate(
+        method, options, dataset=data, groups=groups, timed=True, horizon_h=2.2, **PERIODIC
+    )
+    assert run.spread["known_s"].notna().tolist() == [True, True]
+
+
+def test_a_platform_without_an_archive_holds_up_the_method_but_not_the_alarms_of_others():
+    late = ready_at(mission(Stream([FIRST, event(1, NEW, 5000)])), large=7000)
+    run = simulate("fedavg", dataset=late, timed=True, horizon_h=2)
+    assert run.events["alarm_s"].tolist() == pytest.approx([4020, np.nan], nan_ok=True)
+    assert run.messages["sent_s"].min() == 7000
+
+
 def test_an_archive_that_is_not_whole_by_the_end_is_refused():
-    late = replace(mission(Stream([FIRST])), ready_s=7200)
+    late = ready_at(mission(Stream([FIRST])), large=7200)
     with pytest.raises(SettingError, match=r"not labelled until hour 2\.0"):
         simulate("fedavg", dataset=late, timed=True, horizon_h=1)
 
