@@ -91,6 +91,8 @@ def _test_samples(dataset: Dataset) -> pd.DataFrame:
 def _client_samples(dataset: Dataset) -> pd.DataFrame:
     """The scaled training values of a few clients. Both clients and rows are spread evenly."""
     clients = [client for client in dataset.clients if len(client.train)]
+    if len(clients) > MOST_CLIENTS:  # or platforms that alternate could all be stepped over but one
+        clients.sort(key=lambda client: client.platform)
     parts = []
     for client in clients[_evenly(len(clients), MOST_CLIENTS)]:
         data, rows = dataset.platforms[client.platform], client.train
