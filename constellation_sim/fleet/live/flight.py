@@ -12,7 +12,7 @@ from constellation_sim.fleet.world import World
 from learning.data.dataset import Dataset
 from learning.guard import Guard
 from learning.inputs.errors import SettingError
-from learning.interface import Process
+from learning.records import Process
 from learning.training.stack import Done
 from learning.units import HOUR_S
 
@@ -55,7 +55,7 @@ class Flight:
         exchange = self._world.exchange
         with exchange.computer(satellite).request() as free:
             yield free
-            if ready_s := self._dataset.ready_s:
+            if ready_s := self._dataset.platforms[satellite.peer.platform].ready_s:
                 yield self._world.env.timeout(ready_s)
             if row_flops:
                 rows = len(satellite.rows) + len(satellite.validation)
