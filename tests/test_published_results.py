@@ -82,8 +82,10 @@ def test_a_row_is_searched_and_written_and_no_run_is_made_twice(tmp_path, monkey
     tried = table.query("stage == 'search'")["settings"].map(json.loads)
     assert sorted(settings["methods.sketch.min_rows"] for settings in tried) == [5, 10]
     assert table["run"].nunique() == 4
-    monkeypatch.setattr(runs.cs, "run_scenario", None)
+    kept = {file: file.stat().st_mtime_ns for file in runs.KEPT.glob("*/summary.json")}
+    assert len(kept) == 4
     assert runs.records(row, "cpu") == made
+    assert {file: file.stat().st_mtime_ns for file in kept} == kept
 
 
 @pytest.mark.parametrize(
