@@ -1,6 +1,6 @@
 PYTHON ?= python$(shell cat .python-version)
 BIN := .venv/bin
-INSTALL := $(BIN)/pip install --constraint constraints.txt
+INSTALL := $(BIN)/pip install --no-compile --constraint constraints.txt
 # On Linux, PyPI's PyTorch brings about 5 GB of CUDA libraries. Without an NVIDIA driver, the demo
 # first tries the CPU build from here. `make demo TORCH_INDEX=` leaves that out.
 TORCH_INDEX ?= https://download.pytorch.org/whl/cpu
@@ -13,7 +13,7 @@ demo: .venv/runnable
 test: .venv/installed docs
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
-	$(BIN)/mypy
+	$(BIN)/mypy --num-workers auto
 	$(BIN)/pytest -n auto --maxprocesses 4
 
 docs: .venv/installed

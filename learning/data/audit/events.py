@@ -138,8 +138,9 @@ def bridged_events(y: Ints, series: Ints, normal: int | None) -> tuple[Ints, int
         joined = same & (in_burst | (gap <= DROPOUT_ROWS))
         while True:
             event = np.concatenate([[0], np.cumsum(~joined)])
-            rows = np.bincount(event, last - first)[event]
-            shorter = np.minimum(rows[1:], rows[:-1])
+            rows = np.bincount(event, last - first).take(event)
+            later, earlier = rows[1:], rows[:-1]
+            shorter = np.minimum(later, earlier)
             short = same & (gap <= DROPOUT_SHARE_OF_EVENT * shorter)
             if not (short & ~joined).any():
                 break

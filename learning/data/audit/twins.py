@@ -63,9 +63,12 @@ def _twinned_classes(parts: Sequence[Labelled]) -> Iterator[int]:
     def values(rows: Ints) -> Raw:
         """`rows` are in order."""
         cuts = rows.searchsorted(bounds)
-        owners = np.flatnonzero(np.diff(cuts)).tolist()
-        own = (parts[n].x[rows[cuts[n] : cuts[n + 1]] - bounds[n]] for n in owners)
-        return np.concatenate([x[:, fine] for x in own])
+        found = []
+        for n in np.flatnonzero(np.diff(cuts)).tolist():
+            begin, end, offset = int(cuts[n]), int(cuts[n + 1]), int(bounds[n])
+            own = rows[begin:end] - offset
+            found.append(parts[n].x[own][:, fine])
+        return np.concatenate(found)
 
     # A large class is thinned to the rows around one of them, which keeps twins together.
     guides = [np.concatenate([part.x[:, fine[end]] for part in parts]) for end in (0, -1)]
@@ -100,7 +103,9 @@ def _has_twins(x: Raw, is_test: NDArray[np.bool_]) -> bool:
         # Equal values are as far apart as the channel's resolution lets them be.
         steps = np.diff(np.unique(column))
         resolution = np.quantile(steps, 0.1) if len(steps) else 1
-        logs += np.log(np.maximum(np.abs(column[tried, None] - column), resolution / 2))
+        apart = np.abs(column[tried, None] - column)
+        apart = np.maximum(apart, resolution / 2)
+        logs += np.log(apart)
     logs[np.arange(len(tried)), tried] = np.inf
     near, far = np.sort(logs)[:, [NEIGHBOUR - 1, 4 * NEIGHBOUR - 1]].T / x.shape[1]
     # Rows along a line have near neighbours by chance. Four times the rows lie within
