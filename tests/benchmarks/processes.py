@@ -82,7 +82,8 @@ class Bench:
     def product(self, command, *arguments, tree=ROOT, **changes):
         """Keywords are `--set` keys, with `__` for the dots."""
         settings = [f"--set={key.replace('__', '.')}={value}" for key, value in changes.items()]
-        out = ["--out", "out", "--overwrite"] if command in ("run", "contacts") else []
+        folder = {"run": "out", "contacts": "plan"}.get(command)
+        out = ["--out", folder, "--overwrite"] if folder else []
         words = (command, *arguments, *settings, *out)
         return self.python("-m", "constellation_sim", *words, tree=tree)
 
