@@ -38,7 +38,7 @@ def measure(bench, names):
 
 
 def main(arguments=None):
-    options = parser(__doc__, limit_s=180)
+    options = parser(__doc__, limit_s=300)
     options.add_argument("rows", nargs="*", help=f"any of {', '.join(ROWS)}")
     given = options.parse_args(arguments)
     if unknown := [name for name in given.rows if name not in ROWS]:
